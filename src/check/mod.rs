@@ -1,0 +1,118 @@
+//! Checking records against their sources: the cheap look first, the hash when that cannot settle it.
+
+mod many;
+
+pub(crate) use many::{Checked, Checker, PAGE_LEN, Page, Progress};
+
+use crate::judge::Seen;
+use crate::reading::Reading;
+use crate::record::{Detail, Record};
+use crate::source::Keep;
+use crate::sources::Files;
+use crate::{
+    Change, ChangeKind, Reason, ReasonKind, Result, Sink, Source, Token, Trust, Verdict, Work,
+};
+
+/// How records are to be checked.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules {
+    pub trust: Trust,
+    /// Hash what has drifted even when a token has shown that it did.
+    pub identify: bool,
+}
+
+pub(crate) struct Outcome {
+    pub verdict: Verdict,
+    /// What is there now, if the content was read or is absent.
+    pub now: Option<Seen>,
+    /// The names there now, for a listing.
+    pub detail: Detail,
+}
+
+impl Outcome {
+    fn bare(verdict: Verdict) -> Outcome {
+        Outcome { verdict, now: None, detail: Detail::None }
+    }
+
+    /// The same bytes under a token that is worth keeping, so that the next check is cheap again.
+    pub fn renewal(&self, record: &Record) -> Option<&Seen> {
+        let is_worth_keeping = |now: &&Seen| {
+            **now != record.seen && now.token().is_some_and(|token| Trust::Settled.relies_on(token))
+        };
+        self.now.as_ref().filter(|_| self.verdict.is_fresh()).filter(is_worth_keeping)
+    }
+}
+
+/// Checks one record. `surveyed` is a cheap look that has been taken already.
+pub(crate) fn check(
+    source: &dyn Source,
+    record: &Record,
+    rules: Rules,
+    surveyed: Option<Reading>,
+    work: &mut Work,
+) -> Outcome {
+    escalate(source, record, rules, surveyed, work).unwrap_or_else(|error| {
+        Outcome::bare(Verdict::Unknown(Reason::failed(Some(&record.subject), &error)))
+    })
+}
+
+fn escalate(
+    source: &dyn Source,
+    record: &Record,
+    rules: Rules,
+    surveyed: Option<Reading>,
+    work: &mut Work,
+) -> Result<Outcome> {
+    let subject = &record.subject;
+    let explains = record.detail != Detail::None;
+    let mut look = |known: Option<&Token>| {
+        let keep = match (subject.is_listing(), explains) {
+            (true, _) => Keep::Everything,
+            (false, true) => Keep::Text,
+            (false, false) => Keep::Nothing,
+        };
+        let reading = Reading::through(source, subject, known, Sink::new(keep));
+        match (subject.is_file(), subject.is_listing()) {
+            (true, _) => work.stats += u64::from(known.is_some()),
+            (_, true) => work.listed += 1,
+            _ => work.requests += 1,
+        }
+        if let Some(hashed) = reading
+            .as_ref()
+            .ok()
+            .filter(|reading| reading.digest().is_some() && !subject.is_listing())
+        {
+            work.hashed += 1;
+            work.bytes += hashed.len;
+        }
+        reading
+    };
+    let mut reading = surveyed.map_or_else(|| look(record.known_token(rules.trust)), Ok)?;
+    let mut verdict = record.verdict(&reading, rules.trust);
+    if reading.is_only_token()
+        && verdict
+            .as_ref()
+            .is_none_or(|verdict| !verdict.is_fresh() && (explains || rules.identify))
+    {
+        reading = look(None)?;
+        verdict = record.verdict(&reading, rules.trust);
+    }
+    let verdict = verdict
+        .unwrap_or_else(|| Verdict::Unknown(Reason::new(Some(subject), ReasonKind::Unsteady)));
+    if reading.is_only_token() {
+        return Ok(Outcome::bare(verdict));
+    }
+    Ok(match Record::of(subject, &reading) {
+        Ok(now) => Outcome { verdict, now: Some(now.seen), detail: now.detail },
+        Err(_) => Outcome::bare(verdict),
+    })
+}
+
+/// A modified file may be the half-done work of a killed writer, whose copy the reader should hear of.
+pub(crate) fn name_unfinished_copy(files: &Files, change: &mut Change) {
+    if matches!(change.kind(), ChangeKind::Modified { .. } | ChangeKind::NeverRead)
+        && let Some(copy) = files.unfinished_copy(change.subject())
+    {
+        *change = Change::new(change.subject(), ChangeKind::Torn { copy });
+    }
+}

@@ -1,0 +1,55 @@
+//! The hash that decides whether bytes changed.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::encoding;
+
+/// The BLAKE3 hash of some content. It displays as `b3sum` prints it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Digest(pub(crate) [u8; 32]);
+
+impl Digest {
+    /// Stands for content that is not known. No bytes hash to it.
+    pub(crate) const NOTHING: Digest = Digest([0; 32]);
+
+    /// Hashes `content`.
+    pub fn of(content: impl AsRef<[u8]>) -> Digest {
+        Digest(blake3::hash(content.as_ref()).into())
+    }
+
+    /// The 32 bytes of the hash.
+    pub fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+
+    /// Enough of the hash to tell apart the files of one folder.
+    pub(crate) fn short(&self) -> String {
+        hex::encode(&self.0[..12])
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Digest({self:.16})")
+    }
+}
+
+impl Serialize for Digest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        encoding::write_bytes(&self.0, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        encoding::read_bytes(deserializer, |bytes| bytes.try_into().ok().map(Digest))
+    }
+}

@@ -1,0 +1,80 @@
+//! Check that what you read is still true, just before you act on it.
+//!
+//! A program reads something, thinks, then overwrites, commits or publishes. A
+//! [`Witness`] answers one question at that last moment: is what I read still true?
+//!
+//! ```no_run
+//! let (plan, witness) = drift_witness::read("plan.toml")?; // std::fs::read, plus a witness
+//! witness.verify().require_fresh()?; // drifted and unknown both stop here
+//! # Ok::<(), drift_witness::Error>(())
+//! ```
+//!
+//! Changed bytes are never called fresh, unchanged bytes are never called drifted,
+//! and where neither can be shown the [`Verdict`] is unknown. It costs about one
+//! `stat` a file. There is no daemon, watcher or async runtime.
+//!
+//! A [`ReadSet`] collects the witnesses of one operation, and writes by compare-and-swap:
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # let root = folder.path();
+//! # std::fs::write(root.join("plan.toml"), "step = 1\n")?;
+//! let reads = drift_witness::ReadSet::new(root)?;
+//! let plan = reads.read_to_string("plan.toml")?;
+//! let freeze = reads.read_optional("FREEZE")?; // absence is witnessed too
+//!
+//! reads.write("plan.toml", plan.replace('1', "2"))?; // refused if it has changed
+//! reads.verify().require_fresh()?; // the set's own write is not drift
+//!
+//! std::fs::write(root.join("FREEZE"), "")?;
+//! assert_eq!(reads.verify().findings()[0].to_string(), "FREEZE appeared. Read it again to accept the change.");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Limits
+//!
+//! - Fresh is a statement about the moment of the check. Only a swap closes the gap
+//!   between check and act, and only for its own target.
+//! - A stamp earns trust on Linux, on ext4, xfs, btrfs and overlay, once the file is
+//!   three seconds old. Everywhere else the answers are as right, and cost a hash.
+//! - Only regular files with UTF-8 names are subjects.
+
+mod backoff;
+mod check;
+mod digest;
+mod encoding;
+mod error;
+mod judge;
+mod lines;
+mod names;
+mod parallel;
+mod printable;
+mod read_set;
+mod reading;
+mod record;
+mod report;
+mod root;
+mod source;
+pub mod sources;
+mod subject;
+mod sys;
+mod token;
+mod verdict;
+mod witness;
+mod write;
+
+pub use digest::Digest;
+pub use error::{Error, ErrorKind, Result};
+pub use judge::Trust;
+pub use printable::Printable;
+pub use read_set::ReadSet;
+pub use report::{Report, Work};
+pub use source::{Expected, Observation, Sink, Source, Swap};
+pub use subject::{Subject, ToSubject};
+pub use token::Token;
+pub use verdict::{
+    Basis, BasisKind, Change, ChangeKind, Freshness, Hunk, Reason, ReasonKind, Verdict,
+};
+pub use witness::{
+    Reader, Witness, Written, adopt, create, fetch, glob, list, read, read_to_string, track, update,
+};

@@ -1,0 +1,192 @@
+//! Exact edits, and whether their own lines are as they were read.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::{Range, RangeInclusive};
+
+use memchr::{memchr, memchr_iter, memmem, memrchr};
+use serde::{Deserialize, Serialize};
+
+use super::{ALL, Difference, Line, View, same_lines};
+
+/// Old text and what takes its place, with the line ends that the file uses.
+pub(crate) struct Edit<'a> {
+    pub old: Cow<'a, [u8]>,
+    pub new: Cow<'a, [u8]>,
+}
+
+/// The content after an edit, and the same edit in terms of lines.
+pub(crate) struct Edited {
+    pub content: Vec<u8>,
+    pub splices: Splices,
+}
+
+/// An edit that can be applied to any reader's view.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Splices {
+    /// The file that the edit was made on.
+    pub base: View,
+    splices: Vec<Splice>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Splice {
+    lines: Range<usize>,
+    new: View,
+}
+
+/// Why an edit may not land.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Blocked {
+    Changed,
+    Unseen(RangeInclusive<usize>),
+}
+
+impl<'a> Edit<'a> {
+    /// Text is typed with LF. In a file whose every line ends in CRLF, it means CRLF.
+    pub fn new(old: &'a [u8], new: &'a [u8], content: &[u8]) -> Edit<'a> {
+        let has_cr = |text: &[u8], lf: usize| text[..lf].ends_with(b"\r");
+        if memchr(b'\n', content).is_none()
+            || !memchr_iter(b'\n', content).all(|lf| has_cr(content, lf))
+        {
+            return Edit { old: old.into(), new: new.into() };
+        }
+        let with_crlf = |text: &[u8]| {
+            let widen = |(at, byte): (usize, &u8)| {
+                (*byte == b'\n' && !has_cr(text, at)).then_some(b'\r').into_iter().chain([*byte])
+            };
+            text.iter().enumerate().flat_map(widen).collect::<Vec<u8>>().into()
+        };
+        Edit { old: with_crlf(old), new: with_crlf(new) }
+    }
+
+    /// The one place of the old text, or the lines (from 1) of up to ten places.
+    pub fn find_once(&self, content: &[u8]) -> Result<Range<usize>, Vec<usize>> {
+        let finder = memmem::Finder::new(&self.old);
+        // Places that overlap are ambiguous too.
+        let next = |last: &usize| Some(last + 1 + finder.find(content.get(last + 1..)?)?);
+        match std::iter::successors(finder.find(content), next).take(10).collect::<Vec<_>>()[..] {
+            [start] => Ok(start..start + self.old.len()),
+            ref places => {
+                Err(places.iter().map(|start| count_lines(&content[..*start]) + 1).collect())
+            }
+        }
+    }
+}
+
+fn count_lines(text: &[u8]) -> usize {
+    memchr_iter(b'\n', text).count()
+}
+
+impl Edited {
+    /// Applies replacements that are in order and do not overlap. `None` past the limits.
+    pub fn new(content: &[u8], replacements: &[(Range<usize>, &[u8])]) -> Option<Edited> {
+        let base = View::of(content, ALL)?;
+        let mut edited = Vec::with_capacity(content.len());
+        let mut splices = Vec::new();
+        let (mut copied, mut line) = (0, 0);
+        let mut replacements = replacements.iter().peekable();
+        while let Some((first, _)) = replacements.peek() {
+            let start =
+                memrchr(b'\n', &content[copied..first.start]).map_or(copied, |lf| copied + lf + 1);
+            line += count_lines(&content[copied..start]);
+            edited.extend(&content[copied..start]);
+            let new_start = edited.len();
+            copied = start;
+            // A splice runs on until the old and the new text both end a line, since
+            // an edit that removes a line end changes the next line too.
+            let mut end = None;
+            while let Some((place, new)) =
+                replacements.next_if(|(place, _)| end.is_none_or(|end| place.start < end))
+            {
+                edited.extend(&content[copied..place.start]);
+                edited.extend(*new);
+                copied = place.end;
+                let ends_line = |text: &[u8]| text.is_empty() || text.ends_with(b"\n");
+                let rest_of_line = || {
+                    memchr(b'\n', &content[copied..]).map_or(content.len(), |lf| copied + lf + 1)
+                };
+                let aligned = ends_line(&content[start..copied]) && ends_line(&edited[new_start..]);
+                end = Some(if aligned {
+                    copied
+                } else {
+                    end.filter(|end| *end > copied).unwrap_or_else(rest_of_line)
+                });
+            }
+            let end = end?;
+            edited.extend(&content[copied..end]);
+            copied = end;
+            let old_lines = super::split(&content[start..end]).count();
+            splices.push(Splice {
+                lines: line..line + old_lines,
+                new: View::of(&edited[new_start..], ALL)?,
+            });
+            line += old_lines;
+        }
+        edited.extend(&content[copied..]);
+        Some(Edited { content: edited, splices: Splices { base, splices } })
+    }
+}
+
+impl View {
+    /// This view with the reader's own edit in it, if the edit's lines are as the view has them.
+    pub fn apply(&self, edit: &Splices, must_have_seen: bool) -> Result<View, Blocked> {
+        let differences = self.differences(&edit.base);
+        let mut places = HashMap::new();
+        let mut located = Vec::new();
+        for splice in &edit.splices {
+            let own = edit.base.0.get(splice.lines.clone()).ok_or(Blocked::Changed)?;
+            let mut start = aligned(&differences, &splice.lines);
+            if !differences.is_empty() && !own.is_empty() {
+                let (believed, present) =
+                    places.entry(super::hash_bytes(own)).or_insert_with(|| {
+                        (occurrences(&self.0, own), occurrences(&edit.base.0, own).len())
+                    });
+                // With a twin of these lines gone, the edit may have been meant for the twin.
+                if believed.len() > *present {
+                    return Err(Blocked::Changed);
+                }
+                // Lines that were moved show as a removal and an insertion.
+                start = start.or(believed.first().copied().filter(|_| *present == 1));
+            }
+            let start = start.ok_or(Blocked::Changed)?;
+            let believed = start..start + own.len();
+            if must_have_seen && !self.0[believed.clone()].iter().all(|line| line.is_seen()) {
+                return Err(Blocked::Unseen(splice.lines.start + 1..=splice.lines.end));
+            }
+            located.push((believed, &splice.new));
+        }
+        located.sort_by_key(|(believed, _)| (believed.start, believed.end));
+        let mut lines = Vec::with_capacity(self.0.len());
+        let mut copied = 0;
+        for (believed, new) in located {
+            lines.extend(self.0.get(copied..believed.start).ok_or(Blocked::Changed)?);
+            lines.extend(&new.0);
+            copied = believed.end;
+        }
+        lines.extend(&self.0[copied..]);
+        Ok(View(lines))
+    }
+}
+
+/// Where `lines` of the file start in the view, if no difference falls among them.
+fn aligned(differences: &[Difference], lines: &Range<usize>) -> Option<usize> {
+    let before = differences.partition_point(|difference| difference.new.end <= lines.start);
+    if differences.get(before).is_some_and(|next| next.new.start < lines.end) {
+        return None;
+    }
+    Some(
+        differences[..before]
+            .last()
+            .map_or(lines.start, |last| last.old.end + lines.start - last.new.end),
+    )
+}
+
+fn occurrences(lines: &[Line], run: &[Line]) -> Vec<usize> {
+    lines
+        .windows(run.len())
+        .enumerate()
+        .filter(|(_, window)| same_lines(window, run))
+        .map(|(start, _)| start)
+        .collect()
+}

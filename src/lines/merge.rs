@@ -1,0 +1,79 @@
+//! Taking in a read of some lines, which refreshes only those.
+
+use std::ops::Range;
+
+use super::{Difference, Line, View};
+
+// Marks stand where lines are gone and the reader has seen only one side of the
+// place. They match no line, so the view stays drifted until the other side is read.
+const GAP: Line = Line(2);
+const GAP_SEEN_ABOVE: Line = Line(4);
+const GAP_SEEN_BELOW: Line = Line(6);
+
+impl View {
+    /// The view of someone who read an earlier version and kept no line hashes.
+    pub fn outdated() -> View {
+        View(vec![GAP])
+    }
+
+    /// This view after the reader is shown lines `shown` of `now`, counted from 0.
+    pub fn read_again(&self, now: &View, shown: Range<usize>) -> View {
+        let len = now.0.len();
+        let shown = shown.start.min(len)..shown.end.min(len);
+        if shown.len() == len {
+            return View(now.0.iter().map(|line| line.with_seen(true)).collect());
+        }
+        let mut merged = Vec::with_capacity(len);
+        let (mut old_at, mut new_at) = (0, 0);
+        let end = Difference { old: self.0.len()..self.0.len(), new: len..len };
+        for Difference { old, new } in self.differences(now).into_iter().chain([end]) {
+            let unchanged = self.0[old_at..old.start].iter().zip(new_at..);
+            merged.extend(
+                unchanged
+                    .map(|(line, index)| line.with_seen(line.is_seen() || shown.contains(&index))),
+            );
+            (old_at, new_at) = (old.end, new.end);
+            let believed = &self.0[old];
+            if !new.is_empty() {
+                merged.extend(after_replacement(believed, now, new, &shown));
+            } else if !believed.is_empty() {
+                merged.extend(after_removal(believed, new.start, len, &shown));
+            }
+        }
+        View(merged)
+    }
+}
+
+fn after_replacement(
+    believed: &[Line],
+    now: &View,
+    new: Range<usize>,
+    shown: &Range<usize>,
+) -> Vec<Line> {
+    let overlap = new.start.max(shown.start)..new.end.min(shown.end);
+    if overlap.is_empty() {
+        return believed.to_vec();
+    }
+    let mut lines: Vec<_> =
+        now.0[overlap.clone()].iter().map(|line| line.with_seen(true)).collect();
+    if overlap != new && !believed.is_empty() {
+        lines.insert(if overlap.end < new.end { lines.len() } else { 0 }, GAP);
+    }
+    lines
+}
+
+/// A removal is taken in once the lines on both sides of it have been shown.
+fn after_removal(believed: &[Line], at: usize, len: usize, shown: &Range<usize>) -> Vec<Line> {
+    let shown_above = at > 0 && shown.contains(&(at - 1));
+    let shown_below = shown.contains(&at);
+    if !shown_above && !shown_below {
+        return believed.to_vec();
+    }
+    let above = shown_above || at == 0 || believed == [GAP_SEEN_ABOVE];
+    let below = shown_below || at == len || believed == [GAP_SEEN_BELOW];
+    match (above, below) {
+        (true, true) => Vec::new(),
+        (true, false) => vec![GAP_SEEN_ABOVE],
+        (false, _) => vec![GAP_SEEN_BELOW],
+    }
+}

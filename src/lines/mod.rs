@@ -1,0 +1,181 @@
+//! Line regions: what a reader knows of a text, as one short hash a line.
+
+mod edit;
+mod merge;
+
+use std::ops::{Range, RangeInclusive};
+
+use imara_diff::{Algorithm, Diff, InternedInput};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use xxhash_rust::xxh3::xxh3_64;
+
+pub(crate) use edit::{Blocked, Edit, Edited, Splices};
+
+use crate::{Digest, Error, ErrorKind, Hunk, Subject, encoding};
+
+/// Larger texts are witnessed whole.
+pub(crate) const MAX_BYTES: usize = 64 << 20;
+const MAX_LINES: usize = 2_000_000;
+
+/// Every line, for [`View::of`] and [`View::read_again`].
+pub(crate) const ALL: Range<usize> = 0..usize::MAX;
+
+/// A line's hash, line end included. The low bit says whether the reader was shown the line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Line(u64);
+
+impl Line {
+    fn of(text: &[u8], seen: bool) -> Line {
+        Line(xxh3_64(text)).with_seen(seen)
+    }
+
+    fn hash(self) -> u64 {
+        self.0 & !1
+    }
+
+    fn is_seen(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    fn with_seen(self, seen: bool) -> Line {
+        Line(self.hash() | u64::from(seen))
+    }
+}
+
+/// The text as its reader believes it to be.
+///
+/// After a read of some lines, or an edit beside someone else's change, this is
+/// a version that never existed. Its difference from the file is exactly what
+/// the reader has not taken in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct View(Vec<Line>);
+
+/// Lines `old` of a view stand where lines `new` of the file are.
+struct Difference {
+    old: Range<usize>,
+    new: Range<usize>,
+}
+
+/// Each line with its line end.
+pub(crate) fn split(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let len = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
+        rest.split_off(..len).filter(|line| !line.is_empty())
+    })
+}
+
+pub(crate) fn too_large(subject: &Subject) -> Error {
+    let limits = format_args!("{} MiB and {MAX_LINES} lines", MAX_BYTES >> 20);
+    Error::new(
+        ErrorKind::TooLarge,
+        format_args!(
+            "{subject} is past the limit for line regions, {limits}; read and write it whole"
+        ),
+    )
+}
+
+impl View {
+    /// The view of someone who was shown lines `seen`, counted from 0. `None` past the limits.
+    pub fn of(text: &[u8], seen: Range<usize>) -> Option<View> {
+        if text.len() > MAX_BYTES {
+            return None;
+        }
+        let count = memchr::memchr_iter(b'\n', text).count() + usize::from(!text.ends_with(b"\n"));
+        (count <= MAX_LINES).then(|| {
+            let mut lines = Vec::with_capacity(count);
+            lines.extend(
+                split(text).enumerate().map(|(index, line)| Line::of(line, seen.contains(&index))),
+            );
+            View(lines)
+        })
+    }
+
+    /// As [`View::of`], but not for binary content, whose lines mean nothing.
+    pub fn of_text(content: &[u8]) -> Option<View> {
+        memchr::memchr(0, content).is_none().then(|| View::of(content, ALL))?
+    }
+
+    pub fn digest(&self) -> Digest {
+        let mut hasher = blake3::Hasher::new_derive_key("drift-witness line hashes");
+        hasher.update(&hash_bytes(&self.0));
+        Digest(hasher.finalize().into())
+    }
+
+    pub fn has_lines_of(&self, other: &View) -> bool {
+        same_lines(&self.0, &other.0)
+    }
+
+    /// The lines that the reader was never shown, counted from 1.
+    pub fn unseen(&self) -> Vec<RangeInclusive<usize>> {
+        let mut start = 1;
+        let runs = self.0.chunk_by(|a, b| a.is_seen() == b.is_seen()).filter_map(|run| {
+            start += run.len();
+            (!run[0].is_seen()).then(|| start - run.len()..=start - 1)
+        });
+        runs.collect()
+    }
+
+    fn differences(&self, now: &View) -> Vec<Difference> {
+        if self.has_lines_of(now) {
+            return Vec::new();
+        }
+        let mut input = InternedInput::default();
+        input.update_before(self.0.iter().map(|line| line.hash()));
+        input.update_after(now.0.iter().map(|line| line.hash()));
+        let widen = |range: Range<u32>| range.start as usize..range.end as usize;
+        let diff = Diff::compute(Algorithm::Myers, &input);
+        diff.hunks()
+            .map(|hunk| Difference { old: widen(hunk.before), new: widen(hunk.after) })
+            .collect()
+    }
+
+    /// What `text` has that this view does not, with a bounded excerpt.
+    pub fn hunks(&self, text: &[u8]) -> Vec<Hunk> {
+        const SHOWN_LINES: usize = 40;
+        const SHOWN_CHARACTERS: usize = 200;
+        let Some(now) = View::of(text, ALL) else { return Vec::new() };
+        let lines: Vec<_> = split(text).collect();
+        let excerpt = |line: &&[u8]| {
+            let line = String::from_utf8_lossy(&line[..line.len().min(4 * SHOWN_CHARACTERS + 4)]);
+            let mut characters = line.trim_end_matches(['\r', '\n']).chars();
+            let shown: String = characters.by_ref().take(SHOWN_CHARACTERS).collect();
+            if characters.next().is_some() { shown + "…" } else { shown }
+        };
+        let mut allowance = SHOWN_LINES;
+        let describe = |Difference { old, new }| {
+            let text: Vec<_> = lines[new.clone()].iter().take(allowance).map(excerpt).collect();
+            allowance -= text.len();
+            let identity = xxh3_64(
+                &[hash_bytes(&self.0[old.clone()]), hash_bytes(&now.0[new.clone()])].join(&0),
+            );
+            Hunk { lines: new.start + 1..new.end + 1, removed: old.len(), text, identity }
+        };
+        self.differences(&now).into_iter().map(describe).collect()
+    }
+}
+
+fn same_lines(a: &[Line], b: &[Line]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.hash() == b.hash())
+}
+
+fn hash_bytes(lines: &[Line]) -> Vec<u8> {
+    lines.iter().flat_map(|line| line.hash().to_le_bytes()).collect()
+}
+
+impl Serialize for View {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let bytes: Vec<u8> = self.0.iter().flat_map(|line| line.0.to_le_bytes()).collect();
+        encoding::write_bytes(&bytes, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for View {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        encoding::read_bytes(deserializer, |bytes| {
+            let (lines, rest) = bytes.as_chunks();
+            rest.is_empty()
+                .then(|| View(lines.iter().map(|line| Line(u64::from_le_bytes(*line))).collect()))
+        })
+    }
+}

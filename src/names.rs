@@ -1,0 +1,60 @@
+//! The content of a listing or a glob: a sorted set of names.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{ChangeKind, Digest, encoding, sys};
+
+/// Names in byte order, each ended by a NUL, which no name can hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Names(pub Vec<u8>);
+
+impl Names {
+    pub fn new<N: AsRef<[u8]> + Ord>(names: impl IntoIterator<Item = N>) -> Names {
+        let mut names: Vec<_> = names.into_iter().collect();
+        names.sort_unstable();
+        names.dedup();
+        Names(names.iter().flat_map(|name| [name.as_ref(), b"\0"]).collect::<Vec<_>>().concat())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.split(|byte| *byte == 0).filter(|name| !name.is_empty())
+    }
+
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.iter().map(sys::path_from_bytes).collect()
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of(&self.0)
+    }
+
+    /// The names here that `other` lacks.
+    pub fn without<'a>(&'a self, other: &'a Names) -> impl Iterator<Item = &'a [u8]> {
+        let mut others = other.iter().peekable();
+        self.iter().filter(move |name| {
+            while others.next_if(|other| other < name).is_some() {}
+            others.peek() != Some(name)
+        })
+    }
+
+    pub fn change_to(&self, now: &Names) -> ChangeKind {
+        ChangeKind::Membership {
+            added: now.without(self).map(sys::path_from_bytes).collect(),
+            removed: self.without(now).map(sys::path_from_bytes).collect(),
+        }
+    }
+}
+
+impl Serialize for Names {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        encoding::write_bytes(&self.0, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Names {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        encoding::read_bytes(deserializer, |bytes| Some(Names(bytes.to_vec())))
+    }
+}

@@ -1,0 +1,144 @@
+//! Checking a set.
+
+use super::ReadSet;
+use crate::check::{Checked, Checker, PAGE_LEN, Page, Rules};
+use crate::record::Record;
+use crate::{Reason, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Work};
+
+/// Knows what some subjects were derived from.
+pub(crate) trait Upstream: Send + Sync {
+    fn is_empty(&self) -> Result<bool>;
+
+    /// The findings on those of `subjects` whose inputs are not fresh.
+    fn follow(&self, subjects: &[Subject], work: &mut Work) -> Result<Vec<Verdict>>;
+}
+
+impl ReadSet {
+    /// Checks that everything in the set is as it was read, usually with one `stat` a file.
+    ///
+    /// An empty set is unknown. Fresh is a statement about this moment: only
+    /// [`ReadSet::write`] closes the gap between check and act, and only for its own target.
+    pub fn verify(&self) -> Report {
+        self.verify_all(self.upstream.as_deref(), false).unwrap_or_else(Report::failed)
+    }
+
+    /// Checks only these subjects. One that the set does not hold is unknown.
+    pub fn verify_only(&self, subjects: impl IntoIterator<Item = impl ToSubject>) -> Report {
+        let check = || {
+            let mut subjects = subjects
+                .into_iter()
+                .map(|subject| self.subject(subject))
+                .collect::<Result<Vec<_>>>()?;
+            subjects.sort_unstable();
+            subjects.dedup();
+            let mut records = self.select(|record| {
+                subjects.binary_search(&record.subject).is_ok().then(|| record.clone())
+            })?;
+            subjects.retain(|subject| {
+                records.binary_search_by(|record| record.subject.cmp(subject)).is_err()
+            });
+            let mut unread = Vec::new();
+            for subject in subjects {
+                let others = self.spellings(&subject, None)?;
+                if others.is_empty() {
+                    unread
+                        .push(Verdict::Unknown(Reason::new(Some(&subject), ReasonKind::NeverRead)));
+                }
+                records.extend(others);
+            }
+            let (mut findings, work) = self.check_records(&records, self.upstream.as_deref())?;
+            findings.extend(unread);
+            Ok(Report::new(findings, work))
+        };
+        check().unwrap_or_else(Report::failed)
+    }
+
+    pub(crate) fn verify_all(
+        &self,
+        upstream: Option<&dyn Upstream>,
+        identify: bool,
+    ) -> Result<Report> {
+        let pages = self.ledger.pages()?;
+        let (findings, work) = self.check_pages(
+            &pages.iter().map(|page| &**page).collect::<Vec<_>>(),
+            upstream,
+            identify,
+        )?;
+        Ok(Report::new(findings, work))
+    }
+
+    pub(super) fn check_records(
+        &self,
+        records: &[Record],
+        upstream: Option<&dyn Upstream>,
+    ) -> Result<(Vec<Verdict>, Work)> {
+        let pages: Vec<_> = records.chunks(PAGE_LEN).collect();
+        self.check_pages(&pages.iter().map(|page| page as _).collect::<Vec<_>>(), upstream, false)
+    }
+
+    fn check_pages(
+        &self,
+        pages: &[&dyn Page],
+        upstream: Option<&dyn Upstream>,
+        identify: bool,
+    ) -> Result<(Vec<Verdict>, Work)> {
+        let checker = Checker {
+            sources: &self.sources,
+            rules: Rules { trust: self.trust, identify },
+            complete: &|subject| self.ledger.get(subject).ok().flatten(),
+            progress: self.progress.as_deref(),
+        };
+        let (checked, mut work) = checker.check(pages)?;
+        self.renew(&checked);
+        let mut findings: Vec<_> = checked
+            .into_iter()
+            .map(|checked| checked.outcome.verdict)
+            .filter(|verdict| !verdict.is_fresh())
+            .collect();
+        if let Some(upstream) = upstream
+            && !upstream.is_empty()?
+        {
+            findings.extend(upstream.follow(&self.every_spelling(pages)?, &mut work)?);
+        }
+        Ok((findings, work))
+    }
+
+    fn every_spelling(&self, pages: &[&dyn Page]) -> Result<Vec<Subject>> {
+        let mut subjects = Vec::new();
+        for page in pages {
+            for record in page.records()?.iter() {
+                subjects.push(record.subject.clone());
+                subjects.extend(match self.upstream {
+                    Some(_) => record.real.as_deref().cloned(),
+                    None => self.sources.root().real(&record.subject),
+                });
+            }
+        }
+        Ok(subjects)
+    }
+
+    /// Keeps the new tokens of unchanged subjects, so that a touched file is hashed once.
+    fn renew(&self, checked: &[Checked]) {
+        let renewals: Vec<_> = checked
+            .iter()
+            .filter_map(|checked| {
+                Some((&checked.record, checked.outcome.renewal(&checked.record)?))
+            })
+            .collect();
+        if renewals.is_empty() {
+            return;
+        }
+        let subjects: Vec<_> = renewals.iter().map(|(record, _)| record.subject.clone()).collect();
+        // The verdicts stand without this, so a read-only store or a full disk only costs the next check time.
+        let _ = self.ledger.amend(&subjects, &mut |index, latest| {
+            let (checked, renewed) = renewals[index];
+            latest.map(|latest| {
+                if latest.seen == checked.seen {
+                    Record { seen: renewed.clone(), ..latest }
+                } else {
+                    latest
+                }
+            })
+        });
+    }
+}

@@ -1,0 +1,240 @@
+//! Writing through a set.
+
+use std::path::Path;
+use std::sync::{Arc, PoisonError};
+
+use super::ReadSet;
+use crate::judge::Seen;
+use crate::names::Names;
+use crate::reading::Reading;
+use crate::record::{Detail, Record};
+use crate::root::{follow_links, real_entry, real_path};
+use crate::source::Keep;
+use crate::subject::LIST;
+use crate::write::{Intent, Landed, Writer, update};
+use crate::{
+    Error, ErrorKind, Freshness, Result, Subject, ToSubject, Token, Verdict, Witness, Written, sys,
+};
+
+impl ReadSet {
+    /// Replaces a subject if the set has seen all of it as it now is, or creates it
+    /// if it does not exist and the set never saw it exist. The write is not drift afterwards.
+    ///
+    /// The error is [`Refused`](ErrorKind::Refused) if the subject has changed or a
+    /// [required](ReadSet::require) witness has, and [`Indeterminate`](ErrorKind::Indeterminate)
+    /// if the write may have landed. After any other error the old content is whole.
+    /// Drift in other subjects does not refuse it.
+    pub fn write(&self, subject: impl ToSubject, content: impl AsRef<[u8]>) -> Result<Written> {
+        self.swap(&self.subject(subject)?, Intent::Replace(content.as_ref()), None)
+    }
+
+    /// Replaces the one occurrence of `old`, if its lines are as the set read them,
+    /// even if they have moved. Every other byte stays.
+    ///
+    /// Other changes to the file come back as [`Written::notice`] and remain drift.
+    /// They refuse the edit if the read kept no line hashes, as [`ReadSet::read`] does not.
+    pub fn edit(
+        &self,
+        subject: impl ToSubject,
+        old: impl AsRef<[u8]>,
+        new: impl AsRef<[u8]>,
+    ) -> Result<Written> {
+        self.swap(
+            &self.subject(subject)?,
+            Intent::Edit { old: old.as_ref(), new: new.as_ref() },
+            None,
+        )
+    }
+
+    /// Deletes a subject if the set has seen all of it as it now is.
+    pub fn remove(&self, subject: impl ToSubject) -> Result<Written> {
+        self.swap(&self.subject(subject)?, Intent::Remove, None)
+    }
+
+    /// Replaces a subject with `transform` of its content, which is `None` if it does not exist.
+    ///
+    /// If someone else writes first, `transform` runs again on their bytes, for up
+    /// to 30 seconds. It counts as a read, so if the set had seen other bytes it stays drifted.
+    pub fn update(
+        &self,
+        subject: impl ToSubject,
+        transform: impl FnMut(Option<&[u8]>) -> Result<Vec<u8>>,
+    ) -> Result<Written> {
+        let subject = self.subject(subject)?;
+        update(&*self.sources.serving(&subject)?, &subject, transform, |base, new| {
+            self.swap(&subject, Intent::Replace(new), Some(base))
+        })
+    }
+
+    /// `base` is what an update read, and stands in for the set's own records.
+    fn swap(&self, subject: &Subject, intent: Intent<'_>, base: Option<Record>) -> Result<Written> {
+        let stripe =
+            xxhash_rust::xxh3::xxh3_64(subject.as_str().as_bytes()) as usize % self.writing.len();
+        let _turn = self.writing[stripe].lock().unwrap_or_else(PoisonError::into_inner);
+        self.resolve(&mut Record::new(subject, Seen::Absent, Detail::None))?;
+        let source = self.sources.serving(subject)?;
+        let known = |now: &Reading| {
+            base.clone().map_or_else(|| self.spellings(subject, Some(now)), |base| Ok(vec![base]))
+        };
+        let writer = Writer {
+            source: &*source,
+            files: &self.sources.files,
+            subject,
+            known: &known,
+            gate: &|| self.require_required(),
+        };
+        let mut landed = writer.write(intent)?;
+        let mut record = || {
+            if base.is_some() {
+                landed.known = self.spellings(subject, Some(&landed.before))?;
+            }
+            self.note_write(subject, &landed, base.is_some())
+        };
+        let next = record().map_err(|error| {
+            Error::new(
+                ErrorKind::Indeterminate,
+                format_args!("{subject} was written, but that could not be recorded: {error}"),
+            )
+        })?;
+        let notice = next.drift(&landed.after);
+        let alone = Record { subject: self.sources.root().absolute(subject), real: None, ..next };
+        Ok(Written {
+            notice,
+            witness: Witness::new(alone, subject.local_path().is_none().then_some(source)),
+        })
+    }
+
+    fn require_required(&self) -> Result<()> {
+        let required = self.select(|record| record.required.then(|| record.clone()))?;
+        let (findings, _) = self.check_records(&required, None)?;
+        match findings.iter().map(Verdict::freshness).max() {
+            None => Ok(()),
+            Some(Freshness::Drifted) => Err(Error::stopped(ErrorKind::Refused, findings)),
+            Some(_) => Err(Error::stopped(ErrorKind::Unknown, findings)),
+        }
+    }
+
+    /// The set's records of the file that `subject` names, however they spell it.
+    pub(crate) fn spellings(
+        &self,
+        subject: &Subject,
+        now: Option<&Reading>,
+    ) -> Result<Vec<Record>> {
+        let root = self.sources.root();
+        let Some(path) = subject.as_path().map(|path| root.locate(path)) else {
+            return Ok(self.ledger.get(subject)?.into_iter().collect());
+        };
+        let target = follow_links(&path).unwrap_or_else(|_| path.to_path_buf());
+        let name = target.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        let (digest, stamp) =
+            (now.and_then(Reading::digest), now.and_then(Reading::token).and_then(Token::stamp));
+        let is_inode = |other: Option<&crate::token::Stamp>| {
+            other.zip(stamp).is_some_and(|(a, b)| a.is_same_file(b))
+        };
+        // Resolving every path would cost more than the write, so only likely ones are.
+        let is_likely = |record: &Record| {
+            record.subject.as_str().ends_with(name)
+                || record.real.is_some()
+                || (digest.is_some() && record.seen.digest() == digest)
+                || is_inode(record.seen.token().and_then(Token::stamp))
+        };
+        let is_same = |other: &Path| {
+            is_inode(sys::stat(other).ok().map(|status| status.stamp).as_ref())
+                || (stamp.is_none_or(|stamp| stamp.inode == 0)
+                    && real_path(other)
+                        .is_ok_and(|other| real_path(&path).is_ok_and(|real| real == other)))
+        };
+        let is_spelling = |record: &Record| {
+            record.subject == *subject
+                || record
+                    .subject
+                    .as_path()
+                    .is_some_and(|other| is_likely(record) && is_same(&root.locate(other)))
+        };
+        let found = self.select(|record| is_spelling(record).then(|| record.clone()))?;
+        found.into_iter().filter_map(|record| self.complete(record).transpose()).collect()
+    }
+
+    /// Takes in the set's own write, under every spelling, and returns the subject's new record.
+    fn note_write(
+        &self,
+        subject: &Subject,
+        landed: &Landed,
+        counts_as_read: bool,
+    ) -> Result<Record> {
+        let root = self.sources.root();
+        // Removing one link leaves the file under its other names.
+        let is_affected = |other: &Subject| {
+            landed.after.digest().is_some() || !root.locate(other.as_str()).exists()
+        };
+        let others = landed
+            .known
+            .iter()
+            .map(|record| &record.subject)
+            .filter(|other| *other != subject && is_affected(other));
+        let mut own = None;
+        for spelling in others.chain([subject]) {
+            // A spelling that is new to the set knows what the others did.
+            let inherited = landed
+                .known
+                .first()
+                .map(|record| Record { subject: spelling.clone(), ..record.clone() });
+            self.put(landed.advance(spelling, inherited)?, |earlier, first| {
+                let read_twice = counts_as_read
+                    && earlier
+                        .as_ref()
+                        .is_some_and(|earlier| earlier.drift(&landed.before).is_some());
+                let next = earlier
+                    .and_then(|earlier| landed.advance(spelling, Some(earlier)).ok())
+                    .unwrap_or_else(|| first.clone());
+                own = Some(next.clone());
+                Record { read_twice: read_twice || next.read_twice, real: first.real, ..next }
+            })?;
+        }
+        if let Some(path) = subject
+            .as_path()
+            .filter(|_| landed.before.digest().is_some() != landed.after.digest().is_some())
+        {
+            self.note_own_name(&root.locate(path), landed.after.digest().is_some())?;
+        }
+        own.map_or_else(|| landed.advance(subject, None), Ok)
+    }
+
+    /// Adds or drops one name in the set's listings, and leaves everyone else's changes as drift.
+    pub(crate) fn note_own_name(&self, path: &Path, created: bool) -> Result<()> {
+        let root = self.sources.root();
+        let listings =
+            self.select(|record| record.subject.is_listing().then(|| record.subject.clone()))?;
+        let Some(Ok(entry)) =
+            listings.first().map(|_| if created { real_path(path) } else { real_entry(path) })
+        else {
+            return Ok(());
+        };
+        for listing in listings {
+            let Some(now) =
+                self.look(&listing, Keep::Everything).ok().and_then(|now| now.content).map(Names)
+            else {
+                continue;
+            };
+            let folder = root.locate(listing.strip_prefix(LIST).unwrap_or_default());
+            let is_own = |name: &&[u8]| {
+                let name = sys::path_from_bytes(name);
+                name.file_name() == entry.file_name()
+                    && real_entry(&folder.join(name)).is_ok_and(|other| other == entry)
+            };
+            self.ledger.amend(std::slice::from_ref(&listing), &mut |_, record| {
+                let mut record = record?;
+                if let Detail::Names(was) = &record.detail {
+                    let names = match created {
+                        true => Names::new(was.iter().chain(now.iter().filter(is_own))),
+                        false => Names::new(was.iter().filter(|name| !is_own(name))),
+                    };
+                    record.seen = Seen::Bytes { digest: names.digest(), token: Token::NONE };
+                    record.detail = Detail::Names(Arc::new(names));
+                }
+                Some(record)
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,236 @@
+//! The evidence about one subject, as plain data, and what it allows.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::judge::{Judgement, Now, Seen, judge};
+use crate::lines::{self, ALL, Blocked, Splices, View};
+use crate::names::Names;
+use crate::reading::Reading;
+use crate::{
+    Basis, Change, ChangeKind, Reason, ReasonKind, Result, Subject, Token, Trust, Verdict,
+};
+
+/// Its fields, in this order, are part of format 1.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Record {
+    pub subject: Subject,
+    pub seen: Seen,
+    pub detail: Detail,
+    /// A later read saw other bytes.
+    pub read_twice: bool,
+    /// The set's writes are refused unless this is fresh.
+    pub required: bool,
+    /// The file's spelling without symlinks, where a stored set found that it differs.
+    pub real: Option<Box<Subject>>,
+}
+
+/// What explains a change and allows an edit. No verdict rests on it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Detail {
+    None,
+    /// Left in the store until it is needed.
+    Stored,
+    Lines(Arc<View>),
+    Names(Arc<Names>),
+}
+
+impl Record {
+    pub fn new(subject: &Subject, seen: Seen, detail: Detail) -> Record {
+        Record {
+            subject: subject.clone(),
+            seen,
+            detail,
+            read_twice: false,
+            required: subject.is_claim(),
+            real: None,
+        }
+    }
+
+    pub fn of(subject: &Subject, reading: &Reading) -> Result<Record> {
+        let names = reading.content.as_ref().filter(|_| subject.is_listing());
+        let detail =
+            names.map_or(Detail::None, |names| Detail::Names(Arc::new(Names(names.clone()))));
+        Ok(Record::new(subject, reading.seen(subject)?, detail))
+    }
+
+    /// As [`Record::of`], with line hashes if the subject is a text file.
+    pub fn with_lines(subject: &Subject, reading: &Reading) -> Result<Record> {
+        let mut record = Record::of(subject, reading)?;
+        if let Some(view) =
+            reading.content.as_deref().filter(|_| subject.is_file()).and_then(View::of_text)
+        {
+            record.detail = Detail::Lines(Arc::new(view));
+        }
+        Ok(record)
+    }
+
+    pub fn view(&self) -> Option<&View> {
+        match &self.detail {
+            Detail::Lines(view) => Some(view),
+            _ => None,
+        }
+    }
+
+    /// The token that a source may answer with, in place of the content.
+    pub fn known_token(&self, trust: Trust) -> Option<&Token> {
+        const ANY: &Token = &Token::NONE;
+        match &self.seen {
+            Seen::Absent => Some(ANY),
+            seen => seen.token().filter(|token| trust.relies_on(token)),
+        }
+    }
+
+    /// The verdict on `reading`, or `None` if it takes the content to give one.
+    pub fn verdict(&self, reading: &Reading, trust: Trust) -> Option<Verdict> {
+        let mut now = Cow::Borrowed(&reading.now);
+        if let Seen::Lines { .. } = self.seen
+            && let Now::Content { lines, .. } = now.to_mut()
+        {
+            *lines = reading
+                .content
+                .as_deref()
+                .and_then(|text| View::of(text, ALL))
+                .map(|view| view.digest());
+        }
+        let kind = match judge(&self.seen, &now, trust) {
+            Judgement::Deleted => ChangeKind::Deleted,
+            Judgement::Replaced(by) => ChangeKind::Replaced { by },
+            _ if self.read_twice => ChangeKind::ReadTwice,
+            Judgement::Hash => return None,
+            Judgement::Fresh(kind) => {
+                return Some(Verdict::Fresh(Basis { subject: self.subject.clone(), kind }));
+            }
+            Judgement::Unsteady => {
+                return Some(Verdict::Unknown(Reason::new(
+                    Some(&self.subject),
+                    ReasonKind::Unsteady,
+                )));
+            }
+            Judgement::Appeared => ChangeKind::Appeared,
+            Judgement::Modified => self.describe(reading),
+        };
+        Some(Verdict::Drifted(self.change(kind, reading)))
+    }
+
+    fn change(&self, kind: ChangeKind, reading: &Reading) -> Change {
+        let mut change = Change::new(&self.subject, kind);
+        change.now = reading.digest();
+        change
+    }
+
+    fn describe(&self, reading: &Reading) -> ChangeKind {
+        let versions = self
+            .seen
+            .token()
+            .and_then(Token::version)
+            .zip(reading.token().and_then(Token::version));
+        match (&self.detail, &reading.content, versions) {
+            (Detail::Lines(view), Some(text), _) => {
+                ChangeKind::Modified { hunks: view.hunks(text) }
+            }
+            (Detail::Names(names), Some(now), _) => names.change_to(&Names(now.clone())),
+            (.., Some((was, now))) if was != now => {
+                ChangeKind::Superseded { was: was.into(), now: now.into() }
+            }
+            _ => ChangeKind::Modified { hunks: Vec::new() },
+        }
+    }
+
+    /// How `reading` differs from this record, if it does.
+    pub fn drift(&self, reading: &Reading) -> Option<Change> {
+        match self.verdict(reading, Trust::Never) {
+            Some(Verdict::Drifted(change)) => Some(change),
+            Some(_) => None,
+            None => Some(self.change(self.describe(reading), reading)),
+        }
+    }
+
+    /// Whether both saw the same bytes.
+    pub fn agrees_with(&self, other: &Record) -> bool {
+        let same_lines = || self.view().zip(other.view()).is_some_and(|(a, b)| a.has_lines_of(b));
+        self.seen.digest() == other.seen.digest() || same_lines()
+    }
+
+    /// Replacing or removing the subject takes having seen all of it as it now is.
+    pub fn allows_overwrite(&self, reading: &Reading) -> Result<(), Change> {
+        if let Some(change) = self.drift(reading) {
+            return Err(change);
+        }
+        match self.view().map(View::unseen) {
+            Some(lines) if !lines.is_empty() => {
+                Err(self.change(ChangeKind::Unseen { lines }, reading))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// An edit to `reading` takes only its own lines being as they were read.
+    pub fn allows_edit(
+        &self,
+        reading: &Reading,
+        edit: &Splices,
+        must_have_seen: bool,
+    ) -> Result<(), Change> {
+        let applied =
+            self.view().filter(|_| !self.read_twice).map(|view| view.apply(edit, must_have_seen));
+        match applied {
+            Some(Ok(_)) => Ok(()),
+            Some(Err(Blocked::Unseen(lines))) => {
+                Err(self.change(ChangeKind::Unseen { lines: vec![lines] }, reading))
+            }
+            Some(Err(Blocked::Changed)) | None => self.drift(reading).map_or(Ok(()), Err),
+        }
+    }
+
+    /// Takes in the reader's own edit of `before`, and nothing else that `after` holds.
+    pub fn take_edit(&mut self, before: crate::Digest, edit: &Splices, after: &Reading) {
+        let believed = self.view().or((self.seen.digest() == Some(before)).then_some(&edit.base));
+        if let Some(Ok(view)) = believed.map(|view| view.apply(edit, false)) {
+            self.believe(view, after);
+        }
+    }
+
+    /// The record of someone who knew `earlier` and is now shown lines `shown`, counted from 0.
+    pub fn after_lines(
+        earlier: Option<&Record>,
+        whole: &Record,
+        reading: &Reading,
+        shown: Range<usize>,
+    ) -> Result<Record> {
+        let text = reading.content.as_deref();
+        let now = text
+            .and_then(|text| View::of(text, shown.clone()))
+            .ok_or_else(|| lines::too_large(&whole.subject))?;
+        let view = match earlier.filter(|earlier| earlier.seen != Seen::Absent) {
+            None => now,
+            Some(earlier) if earlier.read_twice => View::outdated().read_again(&now, shown),
+            Some(earlier) => match earlier.view() {
+                Some(view) => view.read_again(&now, shown),
+                None if earlier.agrees_with(whole) => now.read_again(&now, ALL),
+                None => View::outdated().read_again(&now, shown),
+            },
+        };
+        let mut record = whole.clone();
+        record.believe(view, reading);
+        Ok(record)
+    }
+
+    fn believe(&mut self, view: View, file: &Reading) {
+        let is_the_file = file
+            .content
+            .as_deref()
+            .and_then(|text| View::of(text, ALL))
+            .is_some_and(|now| now.has_lines_of(&view));
+        self.seen = match file.seen(&self.subject) {
+            Ok(seen) if is_the_file => seen,
+            _ => Seen::Lines { digest: view.digest() },
+        };
+        self.detail = Detail::Lines(Arc::new(view));
+    }
+}

@@ -1,0 +1,90 @@
+//! The one extension trait.
+
+mod sink;
+
+pub(crate) use sink::Keep;
+pub use sink::Sink;
+
+use crate::{Digest, Error, ErrorKind, Result, Subject, Token};
+
+/// Something that can be observed and, where it has a version, swapped.
+///
+/// A source only reports what it finds. Every source's reports go through the
+/// same judgement, so it cannot get the rules wrong, only the facts.
+/// `examples/sqlite_row.rs` is a whole one.
+pub trait Source: Send + Sync + 'static {
+    /// Whether `subject` is one of this source's, usually by its prefix.
+    fn serves(&self, subject: &Subject) -> bool;
+
+    /// Looks at `subject`: writes its bytes to `content` and returns
+    /// [`Observation::Content`] with the token of those very bytes.
+    ///
+    /// If `known` is given, the caller has the content for that token, and the
+    /// source may return [`Observation::Token`] without reading anything.
+    /// A failure to look is an error, never [`Observation::Absent`].
+    fn observe(
+        &self,
+        subject: &Subject,
+        known: Option<&Token>,
+        content: &mut Sink<'_>,
+    ) -> Result<Observation>;
+
+    /// Atomically replaces `subject` with `new`, or removes it for `None`, if it is
+    /// as `expected`; `None` expects it to be absent.
+    ///
+    /// Return [`ErrorKind::Indeterminate`] if the write may have landed. Any other
+    /// error means that it did not.
+    fn swap(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: Option<&[u8]>,
+    ) -> Result<Swap> {
+        let _ = (expected, new);
+        Err(Error::new(ErrorKind::Unsupported, format_args!("{subject} cannot be written")))
+    }
+
+    /// Finds the tokens of many subjects at once, in order, if that is cheaper
+    /// than one by one. It reads no content.
+    fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
+        let _ = subjects;
+        None
+    }
+
+    /// How many calls to [`Source::observe`] one check may run at a time.
+    fn concurrency(&self) -> usize {
+        1
+    }
+}
+
+/// What a [`Source`] found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Observation {
+    /// The subject does not exist.
+    Absent,
+    /// Something without content is there. The text completes "it is now …".
+    Other(&'static str),
+    /// It exists and has this token. Its content was not read.
+    Token(Token),
+    /// Its whole content was written to the sink, and has this token.
+    Content(Token),
+}
+
+/// The version that a swap is conditional on. It was observed a moment ago.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Expected<'a> {
+    /// Its token.
+    pub token: &'a Token,
+    /// The hash of its content.
+    pub digest: Digest,
+}
+
+/// How a swap ended, if that is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Swap {
+    /// It landed. The token is the new content's, or [`Token::NONE`].
+    Done(Token),
+    /// The subject was not as expected, and nothing was written.
+    Refused,
+}

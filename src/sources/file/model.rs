@@ -1,0 +1,1 @@
+//! Random histories against an oracle that compares bytes.

@@ -1,0 +1,96 @@
+//! Reading a file so that its stamp can be trusted afterwards.
+
+use std::fs::File;
+use std::io;
+
+use super::hash;
+use crate::source::Keep;
+use crate::sys::{self, Status};
+use crate::token::{Grade, Stamp};
+use crate::{Digest, Observation, Sink, Token};
+
+/// A stamp taken before a read. Only the stamp after the read makes it a token.
+#[derive(Debug)]
+pub(crate) struct Before {
+    stamp: Stamp,
+    grade: Grade,
+}
+
+impl Before {
+    pub fn take(file: &File, status: &Status) -> Before {
+        // A young file is not written back: it could not earn trust anyway.
+        let grade = match status.stamp.is_settled(sys::now()) {
+            false => Grade::Young,
+            true if sys::write_barrier(file) => Grade::Earned,
+            true => Grade::Settled,
+        };
+        Before { stamp: status.stamp, grade }
+    }
+
+    /// The token of the `len` bytes that were read since.
+    pub fn confirm(&self, file: &File, len: u64) -> io::Result<Token> {
+        let grade = if sys::fstat(file)?.stamp != self.stamp {
+            Grade::Torn
+        } else if len != self.stamp.size {
+            // As in /proc, the stamp does not describe the content.
+            Grade::Young
+        } else {
+            self.grade
+        };
+        Ok(Token::stamped(self.stamp, grade, sys::boot()))
+    }
+}
+
+pub(super) fn read(file: &File, content: &mut Sink<'_>) -> io::Result<Observation> {
+    let mut retries = 2;
+    loop {
+        let status = sys::fstat(file)?;
+        if let Some(what) = status.other {
+            return Ok(Observation::Other(what));
+        }
+        let before = Before::take(file, &status);
+        if !hash::in_parallel(file, status.stamp.size, content)? {
+            copy(file, status.stamp.size, content)?;
+        }
+        let token = before.confirm(file, content.len())?;
+        if !token.is_torn() || retries == 0 || !content.rewind() {
+            return Ok(Observation::Content(token));
+        }
+        retries -= 1;
+    }
+}
+
+/// The digest of a regular file that holds still.
+pub(super) fn digest(file: &File) -> io::Result<Option<Digest>> {
+    let mut sink = Sink::new(Keep::Nothing);
+    match read(file, &mut sink)? {
+        Observation::Content(token) if !token.is_torn() => Ok(Some(sink.finish()?.0)),
+        _ => Ok(None),
+    }
+}
+
+/// Reads to the end, whatever `size` says. Offsets are explicit because the barrier seeks.
+fn copy(file: &File, size: u64, content: &mut Sink<'_>) -> io::Result<()> {
+    // The spare byte lets the read that finds the end use the same buffer.
+    let capacity = match size {
+        0 => 4096,
+        _ if content.would_keep(size) => {
+            usize::try_from(size).unwrap_or(usize::MAX).saturating_add(1)
+        }
+        _ => hash::PIECE,
+    };
+    let mut piece = Vec::new();
+    piece.try_reserve_exact(capacity)?;
+    let mut offset = 0;
+    loop {
+        let count = sys::read_at(file, &mut piece, offset)?;
+        offset += count as u64;
+        if count == 0 {
+            return content.take(&mut piece);
+        }
+        if piece.len() == piece.capacity() {
+            content.take(&mut piece)?;
+            piece.try_reserve_exact(hash::PIECE)?;
+        }
+    }
+}

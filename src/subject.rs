@@ -1,0 +1,164 @@
+//! The name of something that can be witnessed.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use camino::Utf8Path;
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::{Error, ErrorKind, Printable, Result};
+
+pub(crate) const GLOB: &str = "glob:";
+pub(crate) const LIST: &str = "list:";
+pub(crate) const GIT: &str = "git:";
+pub(crate) const CLAIM: &str = "claim:";
+pub(crate) const VALUE: &str = "value:";
+const URL_SCHEMES: [&str; 3] = ["http://", "https://", "s3://"];
+
+/// What a witness is about: a file, or a name that a [`Source`](crate::Source) serves.
+///
+/// | Text | Subject |
+/// |---|---|
+/// | `src/main.rs`, `./glob:x` | a file |
+/// | `glob:src/*.rs` | the names that match |
+/// | `list:src` | the names in a folder |
+/// | `git:HEAD` | a git ref |
+/// | `https://…`, `s3://bucket/key` | a URL or an object |
+/// | `claim:deploy` | who holds a claim |
+/// | `value:summary` | a named value in a [`Manifest`](crate::Manifest) |
+///
+/// Methods that take a subject also take a path, which always means a file.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Subject(Name);
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Name {
+    File(#[serde(deserialize_with = "shared_text")] Arc<str>),
+    Named(#[serde(deserialize_with = "shared_text")] Arc<str>),
+}
+
+impl Subject {
+    /// Reads the spellings in the table above. Anything else is a file.
+    pub fn parse(text: &str) -> Subject {
+        if has_known_prefix(text) { Subject::named(text) } else { Subject::file(text) }
+    }
+
+    /// A subject that is not a file, such as `row:42` for a source of your own.
+    pub fn named(name: impl AsRef<str>) -> Subject {
+        Subject(Name::Named(name.as_ref().into()))
+    }
+
+    pub(crate) fn file(path: &str) -> Subject {
+        Subject(Name::File(path.into()))
+    }
+
+    /// The path or name, unescaped.
+    pub fn as_str(&self) -> &str {
+        let (Name::File(text) | Name::Named(text)) = &self.0;
+        text
+    }
+
+    /// The path, if this is a file.
+    pub fn as_path(&self) -> Option<&Path> {
+        self.is_file().then(|| Path::new(self.as_str()))
+    }
+
+    /// The rest of the name, if this is not a file and starts with `prefix`.
+    pub fn strip_prefix(&self, prefix: &str) -> Option<&str> {
+        if self.is_file() { None } else { self.as_str().strip_prefix(prefix) }
+    }
+
+    /// The unescaped text that [`Subject::parse`] reads back as this subject.
+    pub fn to_text(&self) -> String {
+        let guard = if self.is_file() && has_known_prefix(self.as_str()) { "./" } else { "" };
+        [guard, self.as_str()].concat()
+    }
+
+    pub(crate) fn is_file(&self) -> bool {
+        matches!(self.0, Name::File(_))
+    }
+
+    pub(crate) fn is_listing(&self) -> bool {
+        self.strip_prefix(GLOB).or(self.strip_prefix(LIST)).is_some()
+    }
+
+    /// The path or pattern of a file or a listing.
+    pub(crate) fn local_path(&self) -> Option<&str> {
+        self.strip_prefix(GLOB)
+            .or(self.strip_prefix(LIST))
+            .or(self.is_file().then(|| self.as_str()))
+    }
+
+    pub(crate) fn is_claim(&self) -> bool {
+        self.strip_prefix(CLAIM).is_some()
+    }
+}
+
+fn has_known_prefix(text: &str) -> bool {
+    let is_url = |scheme: &&str| {
+        text.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
+    };
+    [GLOB, LIST, GIT, CLAIM, VALUE].iter().any(|prefix| text.starts_with(prefix))
+        || URL_SCHEMES.iter().any(is_url)
+}
+
+/// Serde's own `Arc<str>` allocates twice, which shows when a large scope loads.
+fn shared_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<str>, D::Error> {
+    struct Text;
+    impl de::Visitor<'_> for Text {
+        type Value = Arc<str>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("the name of a subject")
+        }
+
+        fn visit_str<E: de::Error>(self, text: &str) -> Result<Arc<str>, E> {
+            if text.is_empty() { Err(E::invalid_length(0, &self)) } else { Ok(text.into()) }
+        }
+    }
+    deserializer.deserialize_str(Text)
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Printable(self.to_text()).fmt(f)
+    }
+}
+
+impl fmt::Debug for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_text().fmt(f)
+    }
+}
+
+/// A [`Subject`], or a path that names a file.
+pub trait ToSubject {
+    /// Fails for a path that is not UTF-8.
+    fn to_subject(&self) -> Result<Subject>;
+}
+
+impl<P: AsRef<Path>> ToSubject for P {
+    fn to_subject(&self) -> Result<Subject> {
+        Ok(Subject::file(utf8(self.as_ref())?.as_str()))
+    }
+}
+
+impl ToSubject for Subject {
+    fn to_subject(&self) -> Result<Subject> {
+        Ok(self.clone())
+    }
+}
+
+impl ToSubject for &Subject {
+    fn to_subject(&self) -> Result<Subject> {
+        Ok((*self).clone())
+    }
+}
+
+pub(crate) fn utf8(path: &Path) -> Result<&Utf8Path> {
+    Utf8Path::from_path(path)
+        .ok_or_else(|| Error::new(ErrorKind::Invalid, format!("{path:?}: the name is not UTF-8")))
+}

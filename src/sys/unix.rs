@@ -1,0 +1,184 @@
+//! Files on Linux and macOS.
+
+use std::ffi::OsStr;
+use std::fs::{File, OpenOptions, Permissions};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, Stat, XattrFlags};
+use rustix::io::{Errno, retry_on_intr};
+
+use super::{FOLDER, Status};
+use crate::token::Stamp;
+
+// The field types of `stat` differ between platforms.
+#[allow(clippy::unnecessary_cast)]
+fn status(stat: Stat) -> Status {
+    let nanos = |seconds: i64, nanos: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos);
+    let stamp = Stamp {
+        size: stat.st_size as u64,
+        mtime: nanos(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+        ctime: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+        inode: stat.st_ino as u64,
+        device: stat.st_dev as u64,
+    };
+    #[cfg(all(test, target_os = "linux"))]
+    let stamp = super::clock::restamp(stamp);
+    let other = match FileType::from_raw_mode(stat.st_mode) {
+        FileType::RegularFile => None,
+        FileType::Directory => Some(FOLDER),
+        FileType::Fifo => Some("a FIFO"),
+        FileType::Socket => Some("a socket"),
+        _ => Some("a device"),
+    };
+    Status {
+        stamp,
+        other,
+        links: stat.st_nlink as u64,
+        mode: stat.st_mode as u32 & 0o7777,
+        owner: (stat.st_uid, stat.st_gid),
+    }
+}
+
+pub(crate) fn stat(path: &Path) -> io::Result<Status> {
+    Ok(status(rustix::fs::stat(path)?))
+}
+
+pub(crate) fn fstat(file: &File) -> io::Result<Status> {
+    Ok(status(rustix::fs::fstat(file)?))
+}
+
+/// An open folder, from which a lookup walks fewer components.
+pub(crate) struct Folder(OwnedFd);
+
+impl Folder {
+    pub fn open(path: &Path) -> io::Result<Folder> {
+        Ok(Folder(rustix::fs::open(
+            path,
+            super::SEARCH_ONLY | OFlags::DIRECTORY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?))
+    }
+
+    pub fn subfolder(&self, path: &str) -> io::Result<Folder> {
+        Ok(Folder(rustix::fs::openat(
+            &self.0,
+            path,
+            super::SEARCH_ONLY | OFlags::DIRECTORY | OFlags::CLOEXEC,
+            Mode::empty(),
+        )?))
+    }
+
+    pub fn stat(&self, path: &str) -> io::Result<Status> {
+        Ok(status(rustix::fs::statat(&self.0, path, AtFlags::empty())?))
+    }
+}
+
+/// Opens without waiting, in case the path names a FIFO or a device.
+pub(crate) fn open(path: &Path, writable: bool) -> io::Result<File> {
+    let access = if writable { OFlags::RDWR } else { OFlags::RDONLY };
+    let flags = access | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    Ok(retry_on_intr(|| rustix::fs::open(path, flags, Mode::empty()))?.into())
+}
+
+pub(crate) fn create_new(path: &Path, mode: u32) -> io::Result<File> {
+    OpenOptions::new().read(true).write(true).create_new(true).mode(mode).open(path)
+}
+
+/// Reads from `offset` into the spare capacity of `buffer`.
+pub(crate) fn read_at(file: &File, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize> {
+    Ok(retry_on_intr(|| rustix::io::pread(file, rustix::buffer::spare_capacity(buffer), offset))?)
+}
+
+/// The handle to lock for `file`: the file itself, so every link and mount shares the lock.
+pub(crate) fn lock_handle(file: &File, _path: &Path) -> io::Result<File> {
+    file.try_clone()
+}
+
+fn rename_with(from: &Path, to: &Path, flags: RenameFlags) -> io::Result<()> {
+    match rustix::fs::renameat_with(CWD, from, CWD, to, flags) {
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Err(io::ErrorKind::Unsupported.into()),
+        renamed => Ok(renamed?),
+    }
+}
+
+pub(crate) fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+    rename_with(a, b, RenameFlags::EXCHANGE)
+}
+
+pub(crate) fn rename_exclusive(from: &Path, to: &Path) -> io::Result<()> {
+    rename_with(from, to, RenameFlags::NOREPLACE)
+}
+
+pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
+    match File::open(path).and_then(|folder| folder.sync_all()) {
+        // A folder that cannot be opened or synced offers nothing more to wait for.
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::InvalidInput
+                    | io::ErrorKind::Unsupported
+                    | io::ErrorKind::PermissionDenied
+            ) =>
+        {
+            Ok(())
+        }
+        synced => synced,
+    }
+}
+
+/// Leaves a few words under a name, in one step and without a data block.
+pub(crate) fn leave_note(path: &Path, text: &str) -> io::Result<()> {
+    std::os::unix::fs::symlink(text, path)
+}
+
+/// Gives `to` the owner, extended attributes and mode of `from`.
+pub(crate) fn copy_attributes(from: &File, status: &Status, to: &File) -> io::Result<()> {
+    if fstat(to)?.owner != status.owner {
+        std::os::unix::fs::fchown(to, Some(status.owner.0), Some(status.owner.1))?;
+    }
+    let wanted = attributes(from)?;
+    let inherited = attributes(to)?;
+    // A default ACL on the folder would otherwise leave the file more open than it was.
+    for (name, _) in
+        inherited.iter().filter(|(name, _)| !wanted.iter().any(|(kept, _)| kept == name))
+    {
+        rustix::fs::fremovexattr(to, &name[..])?;
+    }
+    for (name, value) in wanted.iter().filter(|attribute| !inherited.contains(attribute)) {
+        rustix::fs::fsetxattr(to, &name[..], value, XattrFlags::empty())?;
+    }
+    to.set_permissions(Permissions::from_mode(status.mode))
+}
+
+fn attributes(file: &File) -> io::Result<Vec<(Vec<u8>, Vec<u8>)>> {
+    // These vouch for the old content, and a plain write drops them too.
+    const OF_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
+    let mut names = match rustix::fs::flistxattr(file, &mut [0u8; 0]) {
+        Ok(0) | Err(Errno::NOTSUP) => return Ok(Vec::new()),
+        len => vec![0; len?],
+    };
+    let len = rustix::fs::flistxattr(file, &mut names[..])?;
+    let read = |name: &[u8]| {
+        let mut value = vec![0; rustix::fs::fgetxattr(file, name, &mut [0u8; 0])?];
+        let len = rustix::fs::fgetxattr(file, name, &mut value[..])?;
+        value.truncate(len);
+        Ok((name.to_vec(), value))
+    };
+    names[..len]
+        .split(|byte| *byte == 0)
+        .filter(|name| !name.is_empty() && !OF_CONTENT.contains(name))
+        .map(read)
+        .collect()
+}
+
+pub(crate) fn is_mine(status: &Status) -> bool {
+    status.owner.0 == rustix::process::geteuid().as_raw()
+}
+
+pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

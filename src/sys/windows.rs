@@ -1,0 +1,97 @@
+//! Files on Windows, through the standard library alone.
+//!
+//! Stamps have no inode here, which sends every write down the in-place path.
+//! That path keeps ACLs and alternate streams.
+
+use std::fs::{File, Metadata, OpenOptions};
+use std::io;
+use std::os::windows::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use super::{FOLDER, Status, nanos};
+use crate::Digest;
+use crate::token::Stamp;
+
+fn status(metadata: Metadata) -> io::Result<Status> {
+    let mtime = nanos(metadata.modified()?);
+    let other = (!metadata.is_file()).then(|| if metadata.is_dir() { FOLDER } else { "a device" });
+    let mode = if metadata.permissions().readonly() { 0o444 } else { 0o666 };
+    let stamp = Stamp { size: metadata.len(), mtime, ctime: mtime, inode: 0, device: 0 };
+    Ok(Status { stamp, other, links: 1, mode, owner: (0, 0) })
+}
+
+pub(crate) fn stat(path: &Path) -> io::Result<Status> {
+    status(path.metadata()?)
+}
+
+pub(crate) fn fstat(file: &File) -> io::Result<Status> {
+    status(file.metadata()?)
+}
+
+pub(crate) struct Folder(PathBuf);
+
+impl Folder {
+    pub fn open(path: &Path) -> io::Result<Folder> {
+        path.metadata().map(|_| Folder(path.to_owned()))
+    }
+
+    pub fn subfolder(&self, path: &str) -> io::Result<Folder> {
+        Ok(Folder(self.0.join(path)))
+    }
+
+    pub fn stat(&self, path: &str) -> io::Result<Status> {
+        stat(&self.0.join(path))
+    }
+}
+
+pub(crate) fn open(path: &Path, writable: bool) -> io::Result<File> {
+    OpenOptions::new().read(true).write(writable).open(path)
+}
+
+pub(crate) fn create_new(path: &Path, _mode: u32) -> io::Result<File> {
+    File::create_new(path)
+}
+
+pub(crate) fn read_at(file: &File, buffer: &mut Vec<u8>, offset: u64) -> io::Result<usize> {
+    let filled = buffer.len();
+    buffer.resize(buffer.capacity(), 0);
+    let read = file.seek_read(&mut buffer[filled..], offset);
+    buffer.truncate(filled + read.as_ref().map_or(0, |count| *count));
+    read
+}
+
+/// A lock on the file itself would fail other programs' reads, so it goes on a sidecar.
+pub(crate) fn lock_handle(_: &File, path: &Path) -> io::Result<File> {
+    let name = Digest::of(path.to_string_lossy().to_lowercase()).short();
+    let sidecar = std::env::temp_dir().join(format!("drift-witness-{name}.lock"));
+    OpenOptions::new().write(true).create(true).truncate(false).open(sidecar)
+}
+
+pub(crate) fn exchange(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn rename_exclusive(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn sync_folder(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn leave_note(_: &Path, _: &str) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn copy_attributes(_: &File, _: &Status, _: &File) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// The temporary folder belongs to one user here.
+pub(crate) fn is_mine(_: &Status) -> bool {
+    true
+}
+
+pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    String::from_utf8_lossy(bytes).into_owned().into()
+}

@@ -1,0 +1,96 @@
+//! The serialised form of a finding, shared by the command line and Python.
+
+use std::path::PathBuf;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::{Change, ChangeKind, Hunk, ReasonKind, Verdict};
+use crate::Subject;
+
+/// Lists are cut here, or a chain of n stale outputs would print n² names.
+const LISTED: usize = 100;
+
+impl Serialize for Verdict {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("subject", &self.subject().map(Subject::to_text))?;
+        map.serialize_entry("verdict", &self.freshness())?;
+        map.serialize_entry("message", &self.to_string())?;
+        let cause = match self {
+            Verdict::Fresh(_) => None,
+            Verdict::Drifted(change) => {
+                describe(change, &mut map)?;
+                change.chain.cause()
+            }
+            Verdict::Unknown(reason) => {
+                let name = match reason.kind() {
+                    ReasonKind::Empty => "empty",
+                    ReasonKind::NeverRead => "never_read",
+                    ReasonKind::NeverDerived => "never_derived",
+                    ReasonKind::Unsteady => "unsteady",
+                    ReasonKind::Failed(_) => "failed",
+                };
+                map.serialize_entry("reason", name)?;
+                reason.chain.cause()
+            }
+        };
+        if let Some(cause) = cause {
+            map.serialize_entry("cause", &cause.to_text())?;
+            map.serialize_entry(
+                "chain",
+                &self.chain().take(LISTED).map(Subject::to_text).collect::<Vec<_>>(),
+            )?;
+        }
+        map.end()
+    }
+}
+
+fn describe<M: SerializeMap>(change: &Change, map: &mut M) -> Result<(), M::Error> {
+    let texts = |names: &[PathBuf]| {
+        names.iter().take(LISTED).map(|name| name.display().to_string()).collect::<Vec<_>>()
+    };
+    let name = match change.kind() {
+        ChangeKind::Modified { hunks } => {
+            map.serialize_entry("hunks", &hunks[..hunks.len().min(LISTED)])?;
+            "modified"
+        }
+        ChangeKind::Superseded { was, now } => {
+            map.serialize_entry("was", was)?;
+            map.serialize_entry("now", now)?;
+            "superseded"
+        }
+        ChangeKind::Membership { added, removed } => {
+            map.serialize_entry("added", &texts(added))?;
+            map.serialize_entry("removed", &texts(removed))?;
+            "membership"
+        }
+        ChangeKind::Unseen { lines } => {
+            let spans: Vec<_> =
+                lines.iter().take(LISTED).map(|lines| [lines.start(), lines.end()]).collect();
+            map.serialize_entry("lines", &spans)?;
+            "unseen"
+        }
+        ChangeKind::Torn { copy } => {
+            map.serialize_entry("copy", &copy.to_string_lossy())?;
+            "torn"
+        }
+        ChangeKind::Deleted => "deleted",
+        ChangeKind::Appeared => "appeared",
+        ChangeKind::Replaced { .. } => "replaced",
+        ChangeKind::ReadTwice => "read_twice",
+        ChangeKind::NeverRead => "never_read",
+        ChangeKind::Invalidated => "invalidated",
+    };
+    map.serialize_entry("change", name)
+}
+
+impl Serialize for Hunk {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(4))?;
+        map.serialize_entry("line", &self.lines.start)?;
+        map.serialize_entry("added", &self.lines.len())?;
+        map.serialize_entry("removed", &self.removed)?;
+        map.serialize_entry("text", &self.text)?;
+        map.end()
+    }
+}

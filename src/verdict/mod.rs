@@ -1,0 +1,173 @@
+//! Answers, as data and as sentences.
+
+mod chain;
+mod change;
+mod json;
+mod reason;
+
+use std::fmt;
+
+use serde::Serialize;
+
+pub(crate) use chain::Chain;
+pub use change::{Change, ChangeKind, Hunk};
+pub use reason::{Reason, ReasonKind};
+
+use crate::{Error, ErrorKind, Result, Subject};
+
+/// Whether what was read of one subject is still true.
+///
+/// It displays as a sentence that names the subject and the way out, and
+/// serialises as the command line's JSON finding.
+#[must_use = "a verdict protects nothing until it is acted on; call `require_fresh`"]
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// The bytes are those that were read, as of the moment of the check.
+    Fresh(Basis),
+    /// They are not.
+    Drifted(Change),
+    /// Neither could be shown. This stops a step as drift does.
+    Unknown(Reason),
+}
+
+/// A verdict without its evidence. The worse one is the greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Freshness {
+    /// Everything is as it was read.
+    Fresh,
+    /// Nothing is known to have changed, but something could not be checked.
+    Unknown,
+    /// Something changed.
+    Drifted,
+}
+
+/// What a fresh verdict rests on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Basis {
+    pub(crate) subject: Subject,
+    pub(crate) kind: BasisKind,
+}
+
+/// The evidence for a fresh verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BasisKind {
+    /// A trusted stamp or version matched, so nothing was read.
+    Token,
+    /// The content was read again and has the same hash.
+    Digest,
+    /// It did not exist, and still does not.
+    Absence,
+}
+
+impl Basis {
+    /// What was checked.
+    pub fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    /// How it was shown to be unchanged.
+    pub fn kind(&self) -> BasisKind {
+        self.kind
+    }
+}
+
+impl Verdict {
+    /// Passes only a fresh verdict. The error's kind is
+    /// [`Drifted`](ErrorKind::Drifted) or [`Unknown`](ErrorKind::Unknown).
+    pub fn require_fresh(&self) -> Result<()> {
+        self.freshness().require(std::slice::from_ref(self))
+    }
+
+    /// Whether this is [`Verdict::Fresh`].
+    pub fn is_fresh(&self) -> bool {
+        matches!(self, Verdict::Fresh(_))
+    }
+
+    /// Which of the three answers this is.
+    pub fn freshness(&self) -> Freshness {
+        match self {
+            Verdict::Fresh(_) => Freshness::Fresh,
+            Verdict::Drifted(_) => Freshness::Drifted,
+            Verdict::Unknown(_) => Freshness::Unknown,
+        }
+    }
+
+    /// What it is about. `None` if it is about a whole set, such as an empty one.
+    pub fn subject(&self) -> Option<&Subject> {
+        match self {
+            Verdict::Fresh(basis) => Some(basis.subject()),
+            Verdict::Drifted(change) => Some(change.subject()),
+            Verdict::Unknown(reason) => reason.subject(),
+        }
+    }
+
+    /// The inputs through which the finding reached its subject, nearest first
+    /// and the cause last. Empty if the subject itself is the cause.
+    pub fn chain(&self) -> impl ExactSizeIterator<Item = &Subject> {
+        match self {
+            Verdict::Fresh(_) => Chain::EMPTY.iter(),
+            Verdict::Drifted(change) => change.chain.iter(),
+            Verdict::Unknown(reason) => reason.chain.iter(),
+        }
+    }
+
+    /// The same finding, for something that was derived from its subject.
+    pub(crate) fn passed_to(&self, output: &Subject) -> Verdict {
+        let mut verdict = self.clone();
+        match &mut verdict {
+            Verdict::Fresh(basis) => basis.subject = output.clone(),
+            Verdict::Drifted(change) => {
+                change.chain.push(std::mem::replace(&mut change.subject, output.clone()))
+            }
+            Verdict::Unknown(reason) => {
+                if let Some(input) = reason.subject.replace(output.clone()) {
+                    reason.chain.push(input);
+                }
+            }
+        }
+        verdict
+    }
+}
+
+impl Freshness {
+    pub(crate) fn require(self, findings: &[Verdict]) -> Result<()> {
+        match self {
+            Freshness::Fresh => Ok(()),
+            Freshness::Unknown => Err(Error::stopped(ErrorKind::Unknown, findings.to_vec())),
+            Freshness::Drifted => Err(Error::stopped(ErrorKind::Drifted, findings.to_vec())),
+        }
+    }
+}
+
+impl fmt::Display for Freshness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Freshness::Fresh => "fresh",
+            Freshness::Unknown => "unknown",
+            Freshness::Drifted => "drifted",
+        })
+    }
+}
+
+impl fmt::Display for Basis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let evidence = match self.kind {
+            BasisKind::Token => "is unchanged: its trusted stamp or version matches",
+            BasisKind::Digest => "is unchanged: its content has the same hash",
+            BasisKind::Absence => "is still absent",
+        };
+        write!(f, "{} {evidence}.", self.subject)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Verdict::Fresh(basis) => basis.fmt(f),
+            Verdict::Drifted(change) => change.fmt(f),
+            Verdict::Unknown(reason) => reason.fmt(f),
+        }
+    }
+}

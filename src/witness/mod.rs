@@ -1,0 +1,211 @@
+//! A witness that stands alone.
+
+mod read;
+mod reader;
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+pub(crate) use read::adopted;
+pub use read::{adopt, create, fetch, glob, list, read, read_to_string, track, update};
+pub use reader::Reader;
+
+use crate::check::{Rules, check, name_unfinished_copy};
+use crate::encoding::Format;
+use crate::record::Record;
+use crate::root::Root;
+use crate::sources::{Files, Listings, unserved};
+use crate::write::{Intent, Writer};
+use crate::{Change, Digest, Reason, Result, Source, Subject, Trust, Verdict, Work};
+
+/// What was seen of one subject: a cheap token, whether that token can be
+/// trusted, and the hash of the bytes that the caller got.
+///
+/// It holds no content. It serialises with a format version, and a later
+/// process can load it and verify it. A loaded witness of anything but a file
+/// or a listing needs [`Witness::attach`] first.
+pub struct Witness {
+    subject: Subject,
+    /// Locked only to be cloned or replaced, when a check renews the token.
+    record: Mutex<Arc<Record>>,
+    source: Option<Arc<dyn Source>>,
+}
+
+/// A write that landed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Written {
+    /// The witness for the next step. A [`ReadSet`](crate::ReadSet) has taken it in already.
+    pub witness: Witness,
+    /// After an edit, what others changed elsewhere in the file. It is still drift.
+    pub notice: Option<Change>,
+}
+
+impl Witness {
+    pub(crate) fn new(record: Record, source: Option<Arc<dyn Source>>) -> Witness {
+        Witness { subject: record.subject.clone(), record: Mutex::new(Arc::new(record)), source }
+    }
+
+    /// What was witnessed. A file has the absolute path that it had at the read.
+    pub fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    /// The hash of the bytes that were read. `None` for an absence, and after
+    /// an edit beside changes that have not been read.
+    pub fn digest(&self) -> Option<Digest> {
+        let seen = &self.record().seen;
+        seen.token().and(seen.digest())
+    }
+
+    /// Gives a loaded witness the source to check it through.
+    pub fn attach(&mut self, source: &Arc<impl Source>) {
+        self.source = Some(source.clone());
+    }
+
+    /// Checks that the subject is as it was read, usually with one `stat`.
+    ///
+    /// Fresh is a statement about this moment. To close the gap between the
+    /// check and a write to this subject, use [`Witness::write`].
+    pub fn verify(&self) -> Verdict {
+        self.verify_with(Trust::default())
+    }
+
+    /// As [`Witness::verify`], under another policy.
+    pub fn verify_with(&self, trust: Trust) -> Verdict {
+        let record = self.record();
+        let rules = Rules { trust, identify: false };
+        let checked = self.with_source(|source, files| {
+            let mut outcome = check(source, &record, rules, None, &mut Work::default());
+            if let Some(seen) = outcome.renewal(&record) {
+                *self.lock() = Arc::new(Record { seen: seen.clone(), ..Record::clone(&record) });
+            }
+            if let Verdict::Drifted(change) = &mut outcome.verdict {
+                name_unfinished_copy(files, change);
+            }
+            Ok(outcome.verdict)
+        });
+        checked
+            .unwrap_or_else(|error| Verdict::Unknown(Reason::failed(Some(&self.subject), &error)))
+    }
+
+    /// Replaces the subject if it is as witnessed, or creates it if it is still absent.
+    ///
+    /// The error is [`Refused`](crate::ErrorKind::Refused) if it has changed, and
+    /// [`Indeterminate`](crate::ErrorKind::Indeterminate) if the write may have
+    /// landed. After any other error the old content is whole.
+    pub fn write(&self, content: impl AsRef<[u8]>) -> Result<Written> {
+        self.swap(Intent::Replace(content.as_ref()))
+    }
+
+    /// Replaces the one occurrence of `old`, if its lines are as they were read.
+    ///
+    /// Changes elsewhere are tolerated only if the witness has line hashes, as
+    /// one from [`read_to_string`] does.
+    pub fn edit(&self, old: impl AsRef<[u8]>, new: impl AsRef<[u8]>) -> Result<Written> {
+        self.swap(Intent::Edit { old: old.as_ref(), new: new.as_ref() })
+    }
+
+    /// Deletes the subject if it is as witnessed.
+    pub fn remove(&self) -> Result<Written> {
+        self.swap(Intent::Remove)
+    }
+
+    fn swap(&self, intent: Intent<'_>) -> Result<Written> {
+        let record = Record::clone(&self.record());
+        self.with_source(|source, files| {
+            let writer = Writer {
+                source,
+                files,
+                subject: &self.subject,
+                known: &|_| Ok(vec![record.clone()]),
+                gate: &|| Ok(()),
+            };
+            let landed = writer.write(intent)?;
+            let next = landed.advance(&self.subject, Some(record.clone()))?;
+            Ok(Written {
+                notice: next.drift(&landed.after),
+                witness: Witness::new(next, self.source.clone()),
+            })
+        })
+    }
+
+    fn with_source<T>(&self, work: impl FnOnce(&dyn Source, &Files) -> Result<T>) -> Result<T> {
+        let files = Files(Root::default());
+        match &self.source {
+            _ if self.subject.is_file() => work(&files, &files),
+            _ if self.subject.is_listing() => work(&Listings(Root::default()), &files),
+            Some(source) => work(&**source, &files),
+            None => Err(unserved(&self.subject)),
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Arc<Record>> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn record(&self) -> Arc<Record> {
+        self.lock().clone()
+    }
+
+    pub(crate) fn source(&self) -> Option<&Arc<dyn Source>> {
+        self.source.as_ref()
+    }
+}
+
+impl Clone for Witness {
+    fn clone(&self) -> Witness {
+        Witness {
+            subject: self.subject.clone(),
+            record: Mutex::new(self.record()),
+            source: self.source.clone(),
+        }
+    }
+}
+
+/// Witnesses are equal if they saw the same bytes of the same subject.
+impl PartialEq for Witness {
+    fn eq(&self, other: &Witness) -> bool {
+        self.subject == other.subject && self.record().agrees_with(&other.record())
+    }
+}
+
+impl Eq for Witness {}
+
+impl fmt::Debug for Witness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Witness")
+            .field("subject", &self.subject)
+            .field("digest", &self.digest())
+            .finish_non_exhaustive()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Witness", deny_unknown_fields)]
+struct Serialised {
+    format: Format,
+    witness: Arc<Record>,
+}
+
+impl Serialize for Witness {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Serialised { format: Format, witness: self.record() }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Witness {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let record = Arc::unwrap_or_clone(Serialised::deserialize(deserializer)?.witness);
+        // It would be checked against whatever the working directory happens to be.
+        if record.subject.local_path().is_some_and(|path| !std::path::Path::new(path).has_root()) {
+            return Err(de::Error::custom(format_args!(
+                "the witness of {} has no absolute path",
+                record.subject
+            )));
+        }
+        Ok(Witness::new(record, None))
+    }
+}

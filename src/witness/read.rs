@@ -1,0 +1,118 @@
+//! The calls that make a witness.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::error::At;
+use crate::judge::Seen;
+use crate::names::Names;
+use crate::reading::{Reading, into_text, not_found};
+use crate::record::{Detail, Record};
+use crate::root::Root;
+use crate::source::Keep;
+use crate::sources::{Files, Listings, unserved};
+use crate::subject::{GLOB, LIST, utf8};
+use crate::{Digest, Result, Source, Subject, ToSubject, Token, Witness, Written, write};
+
+/// Reads a file, as [`std::fs::read`] does, and witnesses those very bytes.
+pub fn read(path: impl AsRef<Path>) -> Result<(Vec<u8>, Witness)> {
+    let (content, record) =
+        read_whole(&Files(Root::default()), &absolute(path.as_ref())?, Record::of)?;
+    Ok((content, Witness::new(record, None)))
+}
+
+/// Reads a UTF-8 file. The witness also keeps eight bytes a line, so that drift
+/// names the changed lines and [`Witness::edit`] can land beside them.
+pub fn read_to_string(path: impl AsRef<Path>) -> Result<(String, Witness)> {
+    let subject = absolute(path.as_ref())?;
+    let (content, record) = read_whole(&Files(Root::default()), &subject, Record::with_lines)?;
+    Ok((into_text(content, &subject)?, Witness::new(record, None)))
+}
+
+/// Witnesses a file of any size without keeping its bytes, or witnesses that it is absent.
+pub fn track(path: impl AsRef<Path>) -> Result<Witness> {
+    let subject = absolute(path.as_ref())?;
+    let reading = Reading::take(&Files(Root::default()), &subject, Keep::Nothing)?;
+    Ok(Witness::new(Record::of(&subject, &reading)?, None))
+}
+
+/// Witnesses bytes that the host read itself. If the file has changed since, the witness is drifted.
+pub fn adopt(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<Witness> {
+    let record = adopted(&Files(Root::default()), &absolute(path.as_ref())?, content.as_ref())?;
+    Ok(Witness::new(record, None))
+}
+
+/// The names in a folder, sorted. The witness covers which names there are, not their contents.
+pub fn list(folder: impl AsRef<Path>) -> Result<(Vec<PathBuf>, Witness)> {
+    names([LIST, utf8(folder.as_ref())?.as_str()].concat())
+}
+
+/// The absolute paths that match a pattern, sorted. The witness covers which
+/// names match, not their contents: see [`ReadSet::glob`](crate::ReadSet::glob).
+pub fn glob(pattern: &str) -> Result<(Vec<PathBuf>, Witness)> {
+    names([GLOB, pattern].concat())
+}
+
+/// Reads a subject from a source, such as `git:HEAD` or a URL. `None` if it does not exist.
+pub fn fetch(source: &Arc<impl Source>, name: &str) -> Result<(Option<Vec<u8>>, Witness)> {
+    let subject = Subject::named(name);
+    if !source.serves(&subject) {
+        return Err(unserved(&subject));
+    }
+    let reading = Reading::take(&**source, &subject, Keep::Everything)?;
+    let record = Record::of(&subject, &reading)?;
+    Ok((reading.content, Witness::new(record, Some(source.clone()))))
+}
+
+/// Creates a file, unless something is there. Of racing calls, one wins and the rest are refused.
+pub fn create(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<Written> {
+    Witness::new(Record::new(&absolute(path.as_ref())?, Seen::Absent, Detail::None), None)
+        .write(content)
+}
+
+/// Replaces a file with `transform` of its content, which is `None` if it does not exist.
+///
+/// If someone else writes first, `transform` runs again on their bytes, for up to 30 seconds.
+pub fn update(
+    path: impl AsRef<Path>,
+    transform: impl FnMut(Option<&[u8]>) -> Result<Vec<u8>>,
+) -> Result<Written> {
+    write::update(&Files(Root::default()), &absolute(path.as_ref())?, transform, |base, new| {
+        Witness::new(base, None).write(new)
+    })
+}
+
+/// The only use of the working directory: once, at the read.
+pub(super) fn absolute(path: &Path) -> Result<Subject> {
+    if path.is_absolute() {
+        path.to_subject()
+    } else {
+        std::path::absolute(path).at(path)?.to_subject()
+    }
+}
+
+fn read_whole(
+    source: &dyn Source,
+    subject: &Subject,
+    record: fn(&Subject, &Reading) -> Result<Record>,
+) -> Result<(Vec<u8>, Record)> {
+    let reading = Reading::take(source, subject, Keep::Everything)?;
+    let record = record(subject, &reading)?;
+    Ok((reading.content.ok_or_else(|| not_found(subject))?, record))
+}
+
+fn names(name: String) -> Result<(Vec<PathBuf>, Witness)> {
+    let here = std::env::current_dir().at(".")?;
+    let subject = Root::default().subject_from(utf8(&here)?, Subject::named(name))?;
+    let (names, record) = read_whole(&Listings(Root::default()), &subject, Record::of)?;
+    Ok((Names(names).paths(), Witness::new(record, None)))
+}
+
+/// The file's stamp stands for the host's bytes only if the file has those bytes now.
+pub(crate) fn adopted(files: &Files, subject: &Subject, content: &[u8]) -> Result<Record> {
+    let now = Reading::take(files, subject, Keep::Nothing)
+        .ok()
+        .filter(|now| now.digest() == Some(Digest::of(content)));
+    let token = now.as_ref().and_then(Reading::token).cloned().unwrap_or(Token::NONE);
+    Record::with_lines(subject, &Reading::of(content.to_vec(), token))
+}

@@ -1,0 +1,67 @@
+//! Witnessing a file that is too large to hold.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::Path;
+
+use super::read::absolute;
+use crate::error::At;
+use crate::judge::{Now, Seen};
+use crate::reading::Reading;
+use crate::record::{Detail, Record};
+use crate::sources::file::read::Before;
+use crate::{Digest, Result, Subject, Witness, sys};
+
+/// A file that is hashed as it is read, and yields a witness at the end.
+///
+/// ```no_run
+/// let mut reader = drift_witness::Reader::open("events.log")?;
+/// std::io::copy(&mut reader, &mut std::io::stdout())?;
+/// let witness = reader.finish()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Reader {
+    subject: Subject,
+    file: File,
+    before: Before,
+    hasher: blake3::Hasher,
+}
+
+impl Reader {
+    /// Opens a regular file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Reader> {
+        let subject = absolute(path.as_ref())?;
+        let path = Path::new(subject.as_str());
+        let require_regular = |status: &sys::Status| {
+            status.other.map(|what| Reading::unread(Now::Other(what)).seen(&subject)).transpose()
+        };
+        require_regular(&sys::stat(path).at(path)?)?;
+        let mut file = sys::open(path, false).at(path)?;
+        let status = sys::fstat(&file).at(path)?;
+        require_regular(&status)?;
+        let before = Before::take(&file, &status);
+        file.rewind().at(path)?;
+        Ok(Reader { subject, file, before, hasher: blake3::Hasher::new() })
+    }
+
+    /// Hashes whatever is still unread, and returns the witness of the whole file.
+    ///
+    /// If the file changed on the way, the witness is of the bytes that were
+    /// handed out, and so is drifted.
+    pub fn finish(mut self) -> Result<Witness> {
+        let path = self.subject.as_str();
+        self.hasher.update_reader(&self.file).at(path)?;
+        let token = self.before.confirm(&self.file, self.hasher.count()).at(path)?;
+        let seen = Seen::Bytes { digest: Digest(self.hasher.finalize().into()), token };
+        Ok(Witness::new(Record::new(&self.subject, seen, Detail::None), None))
+    }
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        self.hasher.update(&buffer[..count]);
+        Ok(count)
+    }
+}

@@ -1,0 +1,182 @@
+//! Guarded writes, the same for every source: look, judge, swap.
+
+use std::time::Duration;
+
+use crate::backoff::Backoff;
+use crate::check::name_unfinished_copy;
+use crate::judge::Now;
+use crate::lines::{self, Edit, Edited, Splices};
+use crate::printable::some_of;
+use crate::reading::{Reading, not_found};
+use crate::record::Record;
+use crate::source::Keep;
+use crate::sources::Files;
+use crate::{
+    Change, ChangeKind, Digest, Error, ErrorKind, Expected, Result, Source, Subject, Swap,
+};
+
+/// How long a write goes on losing races before it is refused.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Intent<'a> {
+    Replace(&'a [u8]),
+    Edit { old: &'a [u8], new: &'a [u8] },
+    Remove,
+}
+
+pub(crate) struct Writer<'a> {
+    pub source: &'a dyn Source,
+    pub files: &'a Files,
+    pub subject: &'a Subject,
+    /// What the caller has seen of the subject, under each of its spellings.
+    pub known: &'a dyn Fn(&Reading) -> Result<Vec<Record>>,
+    /// The last thing to pass before the swap.
+    pub gate: &'a dyn Fn() -> Result<()>,
+}
+
+/// A write that is done.
+pub(crate) struct Landed {
+    pub known: Vec<Record>,
+    pub before: Reading,
+    pub after: Reading,
+    edit: Option<(Digest, Splices)>,
+}
+
+impl Writer<'_> {
+    pub fn write(&self, intent: Intent<'_>) -> Result<Landed> {
+        const ATTEMPTS: usize = 50;
+        let mut backoff = Backoff::new(PATIENCE, Duration::from_millis(20));
+        for _ in 0..ATTEMPTS {
+            // A refused swap does not say why. The next look does, or finds it harmless.
+            if let Some(landed) = self.attempt(intent)? {
+                return Ok(landed);
+            }
+            if !backoff.wait() {
+                break;
+            }
+        }
+        Err(self.refuse(Change::new(self.subject, ChangeKind::Modified { hunks: Vec::new() })))
+    }
+
+    fn attempt(&self, intent: Intent<'_>) -> Result<Option<Landed>> {
+        let before = Reading::take(self.source, self.subject, Keep::Text)?;
+        let known = (self.known)(&before)?;
+        let (content, edit) = self.decide(intent, &before, &known)?;
+        let expected =
+            before.token().zip(before.digest()).map(|(token, digest)| Expected { token, digest });
+        (self.gate)()?;
+        let Swap::Done(token) = self.source.swap(self.subject, expected, content.as_deref())?
+        else {
+            return Ok(None);
+        };
+        let after =
+            content.map_or(Reading::unread(Now::Absent), |content| Reading::of(content, token));
+        Ok(Some(Landed { known, edit: before.digest().zip(edit), before, after }))
+    }
+
+    /// The new content, if the caller's reads allow the write.
+    fn decide(
+        &self,
+        intent: Intent<'_>,
+        now: &Reading,
+        known: &[Record],
+    ) -> Result<(Option<Vec<u8>>, Option<Splices>)> {
+        if let Intent::Edit { old: [], .. } = intent {
+            return Err(Error::invalid(format_args!("{}: the old text is empty", self.subject)));
+        }
+        let require = |rule: &dyn Fn(&Record) -> Result<(), Change>| {
+            known.iter().try_for_each(rule).map_err(|change| self.refuse(change))
+        };
+        let require_unchanged = || require(&|record| record.drift(now).map_or(Ok(()), Err));
+        if now.digest().is_none() {
+            require_unchanged()?;
+            now.seen(self.subject)?;
+            return match intent {
+                Intent::Replace(content) => Ok((Some(content.to_vec()), None)),
+                _ => Err(not_found(self.subject)),
+            };
+        }
+        if known.is_empty() {
+            return Err(self.refuse(Change::new(self.subject, ChangeKind::NeverRead)));
+        }
+        let (old, new) = match intent {
+            Intent::Edit { old, new } => (old, new),
+            Intent::Replace(content) => {
+                return require(&|record| record.allows_overwrite(now))
+                    .map(|()| (Some(content.to_vec()), None));
+            }
+            Intent::Remove => {
+                return require(&|record| record.allows_overwrite(now)).map(|()| (None, None));
+            }
+        };
+        let content = now.content.as_deref().ok_or_else(|| lines::too_large(self.subject))?;
+        let edit = Edit::new(old, new, content);
+        let place = match edit.find_once(content) {
+            Ok(place) => place,
+            // Someone else's change is the likelier cause, and the more useful one to hear of.
+            Err(places) => return require_unchanged().and(Err(self.misplaced(&places, content))),
+        };
+        let edited = Edited::new(content, &[(place, &edit.new)])
+            .ok_or_else(|| lines::too_large(self.subject))?;
+        require(&|record| record.allows_edit(now, &edited.splices, true))?;
+        Ok((Some(edited.content), Some(edited.splices)))
+    }
+
+    fn misplaced(&self, lines: &[usize], content: &[u8]) -> Error {
+        let problem = match lines {
+            [] if content.contains(&b'\r') => {
+                "the old text is not in it; mind that it has CR line ends".into()
+            }
+            [] => "the old text is not in it".into(),
+            _ => format!(
+                "the old text is ambiguous: it occurs at lines {}. Add text around it",
+                some_of(lines.iter())
+            ),
+        };
+        Error::invalid(format_args!("{}: {problem}", self.subject))
+    }
+
+    fn refuse(&self, mut change: Change) -> Error {
+        name_unfinished_copy(self.files, &mut change);
+        Error::refused(change)
+    }
+}
+
+impl Landed {
+    /// The writer's record of `subject` from now on. An edit vouches only for its own lines.
+    pub fn advance(&self, subject: &Subject, earlier: Option<Record>) -> Result<Record> {
+        match (earlier, &self.edit) {
+            (Some(mut record), Some((before, edit))) => {
+                record.take_edit(*before, edit, &self.after);
+                Ok(record)
+            }
+            (earlier, _) => {
+                let required = earlier.is_some_and(|earlier| earlier.required);
+                Ok(Record { required, ..Record::with_lines(subject, &self.after)? })
+            }
+        }
+    }
+}
+
+/// Reads, transforms and writes, starting again whenever someone else wrote first.
+pub(crate) fn update<T>(
+    source: &dyn Source,
+    subject: &Subject,
+    mut transform: impl FnMut(Option<&[u8]>) -> Result<Vec<u8>>,
+    write: impl Fn(Record, &[u8]) -> Result<T>,
+) -> Result<T> {
+    let mut backoff = Backoff::new(PATIENCE, Duration::from_millis(20));
+    loop {
+        let reading = Reading::take(source, subject, Keep::Everything)?;
+        let base = Record::of(subject, &reading)?;
+        let lost_a_race = |error: &Error| {
+            error.kind() == ErrorKind::Refused
+                && error.findings().iter().all(|finding| finding.subject() == Some(subject))
+        };
+        match write(base, &transform(reading.content.as_deref())?) {
+            Err(error) if lost_a_race(&error) && backoff.wait() => {}
+            outcome => return outcome,
+        }
+    }
+}
