@@ -65,6 +65,8 @@ impl Writer<'_> {
         let (content, edit) = self.decide(intent, &before, &known)?;
         let expected =
             before.token().zip(before.digest()).map(|(token, digest)| Expected { token, digest });
+        let content =
+            content.map(|new| self.source.normalise(self.subject, expected, new)).transpose()?;
         (self.gate)()?;
         let Swap::Done(token) = self.source.swap(self.subject, expected, content.as_deref())?
         else {

@@ -44,6 +44,19 @@ pub trait Source: Send + Sync + 'static {
         Err(Error::new(ErrorKind::Unsupported, format_args!("{subject} cannot be written")))
     }
 
+    /// The bytes that a read will give once `new` is written, for a source that takes
+    /// several spellings of one value. [`Source::swap`] is given these, and they are
+    /// witnessed, so that one's own write is never drift.
+    fn normalise(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: Vec<u8>,
+    ) -> Result<Vec<u8>> {
+        let _ = (subject, expected);
+        Ok(new)
+    }
+
     /// Finds the tokens of many subjects at once, in order, if that is cheaper
     /// than one by one. It reads no content.
     fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {

@@ -1,14 +1,30 @@
 //! The sources that come with the crate, and which source serves which subject.
 
+mod credentials;
 pub(crate) mod file;
+mod git;
 mod glob;
+#[cfg(feature = "http")]
+mod http;
 mod listing;
+#[cfg(feature = "object")]
+mod object;
+mod preconditions;
+#[cfg(any(feature = "http", feature = "object"))]
+mod remote;
 
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
+pub use credentials::refuse_credentials;
 pub(crate) use file::Files;
+pub use git::Git;
+#[cfg(feature = "http")]
+pub use http::Http;
 pub(crate) use listing::Listings;
+#[cfg(feature = "object")]
+pub use object::Objects;
+pub use preconditions::{Preconditions, Probe};
 
 use crate::root::Root;
 use crate::{Error, ErrorKind, Result, Source, Subject};
@@ -29,7 +45,8 @@ struct Others {
 
 impl Sources {
     pub fn new(root: Root) -> Sources {
-        let attached: Vec<Arc<dyn Source>> = vec![Arc::new(Listings(root.clone()))];
+        let attached: Vec<Arc<dyn Source>> =
+            vec![Arc::new(Git::new(root.path())), Arc::new(Listings(root.clone()))];
         Sources {
             files: Arc::new(Files(root)),
             others: RwLock::new(Others { attached, fetched: HashMap::new() }),
@@ -75,5 +92,10 @@ impl Sources {
 }
 
 pub(crate) fn unserved(subject: &Subject) -> Error {
-    Error::new(ErrorKind::Unsupported, format_args!("no source that serves {subject} is attached"))
+    refuse_credentials(subject.as_str()).err().unwrap_or_else(|| {
+        Error::new(
+            ErrorKind::Unsupported,
+            format_args!("no source that serves {subject} is attached"),
+        )
+    })
 }

@@ -1,0 +1,101 @@
+//! Reading refs. None of these commands takes a lock or opens the index.
+
+use std::collections::HashMap;
+
+use super::Git;
+use super::name::Name;
+use super::value::{Value, is_object_id};
+use crate::{Error, Result};
+
+/// For each ref, its object id and the ref that it leads to.
+type Listing = HashMap<String, (String, String)>;
+
+impl Git {
+    pub(super) fn look_up_one(&self, name: Name<'_>) -> Result<Option<Value>> {
+        Ok(self.look_up(&[name])?.pop().flatten())
+    }
+
+    /// One process if all of them exist, and two if some under `refs/` do not.
+    pub(super) fn look_up(&self, names: &[Name<'_>]) -> Result<Vec<Option<Value>>> {
+        if let Some(values) = self.resolve(names)? {
+            return Ok(values.into_iter().map(Some).collect());
+        }
+        let listing =
+            self.list(&names.iter().flat_map(|name| name.meanings()).collect::<Vec<_>>())?;
+        let look_up = |name: &Name<'_>| {
+            if name.may_be_outside_refs() {
+                return self.look_outside_refs(*name);
+            }
+            let found = name.meanings().iter().find_map(|meaning| listing.get(meaning));
+            Ok(found.map(|(id, target)| Value::new(*name, Some(id), target)))
+        };
+        names.iter().map(look_up).collect()
+    }
+
+    /// `None` unless every name is a sound ref: this way cannot tell absence from failure.
+    fn resolve(&self, names: &[Name<'_>]) -> Result<Option<Vec<Value>>> {
+        if names.iter().any(|name| name.looks_like_an_option()) {
+            return Ok(None);
+        }
+        let spelled = || names.iter().map(|name| name.0);
+        let ids = ["rev-parse"].into_iter().chain(spelled());
+        let answer =
+            self.ask(ids.chain(["--symbolic-full-name"]).chain(spelled()).chain(["--"]))?;
+        let lines: Vec<_> = answer.output.lines().filter(|line| *line != "--").collect();
+        // A name that is only an abbreviated id has no second line.
+        if answer.code != Some(0) || lines.len() != 2 * names.len() {
+            return Ok(None);
+        }
+        let (ids, targets) = lines.split_at(names.len());
+        let value = |((name, id), target): ((&Name<'_>, &&str), &&str)| {
+            is_object_id(id).then(|| Value::new(*name, Some(id), target))
+        };
+        Ok(names.iter().zip(ids).zip(targets).map(value).collect())
+    }
+
+    fn list(&self, refs: &[String]) -> Result<Listing> {
+        let command = ["for-each-ref", "--format=%(refname) %(objectname) %(symref)"];
+        let answer = self.ask(command.into_iter().chain(refs.iter().map(String::as_str)))?;
+        // Git only warns of a damaged ref and leaves it out, which would pass for absence.
+        let damaged = answer.complaint.lines().find(|line| {
+            let name = line.strip_prefix("warning: ignoring broken ref ");
+            name.is_some_and(|name| refs.iter().any(|wanted| wanted == name))
+        });
+        if answer.code != Some(0) || damaged.is_some() {
+            return Err(self.failure(damaged.unwrap_or(&answer.complaint)));
+        }
+        let entry = |line: &str| {
+            let (name, rest) = line.split_once(' ')?;
+            let (id, target) = rest.split_once(' ')?;
+            let target = if target.is_empty() { name } else { target };
+            Some((name.to_owned(), (id.to_owned(), target.to_owned())))
+        };
+        Ok(answer.output.lines().filter_map(entry).collect())
+    }
+
+    fn look_outside_refs(&self, name: Name<'_>) -> Result<Option<Value>> {
+        if let Some(target) = self.ask_if_any(&["symbolic-ref", "--quiet", name.0])? {
+            let listing = self.list(std::slice::from_ref(&target))?;
+            let id = listing.get(&target).map(|(id, _)| id.as_str());
+            return Ok(Some(Value::new(name, id, &target)));
+        }
+        if let Some(mut values) = self.resolve(&[name])? {
+            return Ok(values.pop());
+        }
+        match self.ask_if_any(&["rev-parse", "--quiet", "--verify", name.0])? {
+            None if name.0 != "HEAD" => Ok(None),
+            _ => Err(self.failure(format_args!("{} could not be resolved", name.0))),
+        }
+    }
+
+    /// In a SHA-256 repository forty digits are an abbreviation, and would read back longer.
+    pub(super) fn require_object(&self, id: &str) -> Result<()> {
+        match self.ask_if_any(&["rev-parse", "--quiet", "--verify", &format!("{id}^{{object}}")])? {
+            Some(found) if found == id => Ok(()),
+            _ => Err(Error::invalid(format_args!(
+                "{id} is not the full id of an object in {}",
+                self.folder.display()
+            ))),
+        }
+    }
+}

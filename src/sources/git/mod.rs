@@ -1,0 +1,102 @@
+//! Git refs, through the `git` command, which knows worktrees and every ref storage.
+
+mod command;
+mod lookup;
+mod name;
+mod swap;
+mod value;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use name::Name;
+use value::Value;
+
+use crate::error::At;
+use crate::subject::GIT;
+use crate::{Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+
+/// The refs of one repository: `git:HEAD`, `git:main`, `git:refs/tags/v1`.
+///
+/// The content is one line: the object id, then the ref that the name leads to, if
+/// that is another. So a switch to a branch at the same commit is drift. To move a
+/// ref, write a full object id.
+///
+/// A [`ReadSet`](crate::ReadSet) has one for its root already.
+///
+/// ```no_run
+/// # use drift_witness::sources::Git;
+/// let git = std::sync::Arc::new(Git::new("/srv/app"));
+/// let (head, witness) = drift_witness::fetch(&git, "git:HEAD")?;
+/// witness.verify().require_fresh()?;
+/// # Ok::<(), drift_witness::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Git {
+    folder: PathBuf,
+}
+
+impl Git {
+    /// The repository that `folder` is in, whatever `GIT_DIR` says. Nothing is run yet.
+    pub fn new(folder: impl AsRef<Path>) -> Git {
+        let folder = folder.as_ref();
+        Git { folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()) }
+    }
+}
+
+impl Source for Git {
+    fn serves(&self, subject: &Subject) -> bool {
+        subject.strip_prefix(GIT).is_some()
+    }
+
+    /// The content costs no more than the token, so it is always given.
+    fn observe(
+        &self,
+        subject: &Subject,
+        _: Option<&Token>,
+        content: &mut Sink<'_>,
+    ) -> Result<Observation> {
+        let Some(value) = self.look_up_one(Name::of(subject)?)? else {
+            return Ok(Observation::Absent);
+        };
+        content.write_all(value.line().as_bytes()).at(subject.as_str())?;
+        Ok(Observation::Content(value.token()))
+    }
+
+    fn swap(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: Option<&[u8]>,
+    ) -> Result<Swap> {
+        let old = Value::expected(expected);
+        let new = new.map(|new| Value::written(subject, old.as_ref(), new)).transpose()?;
+        self.update(Name::of(subject)?, old.as_ref(), new.as_ref())
+    }
+
+    fn normalise(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: Vec<u8>,
+    ) -> Result<Vec<u8>> {
+        let value = Value::written(subject, Value::expected(expected).as_ref(), &new)?;
+        value.id.iter().try_for_each(|id| self.require_object(id))?;
+        Ok(value.line().into_bytes())
+    }
+
+    fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
+        // Keeps a command line within what every platform allows.
+        const NAMES_A_CALL: usize = if cfg!(windows) { 32 } else { 1024 };
+        let names: Vec<_> =
+            subjects.iter().map(|subject| Name::of(subject).ok()).collect::<Option<_>>()?;
+        let observed = |value: Option<Value>| {
+            Ok(value.map_or(Observation::Absent, |value| Observation::Token(value.token())))
+        };
+        let mut found = Vec::with_capacity(names.len());
+        for names in names.chunks(NAMES_A_CALL) {
+            found.extend(self.look_up(names).ok()?.into_iter().map(observed));
+        }
+        Some(found)
+    }
+}

@@ -1,0 +1,144 @@
+//! One request to one origin. Redirects are the caller's business, so no header travels on.
+
+use std::io;
+use std::sync::OnceLock;
+
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::{Agent, AsSendBody, Body, ProxyProtocol};
+use url::{Origin, Url};
+
+use super::proxy::Proxies;
+use crate::sources::remote::{CONCURRENCY, Due, PerProcess};
+
+pub(super) struct Client {
+    pub headers: Vec<(Origin, HeaderName, HeaderValue)>,
+    pub roots: Vec<Certificate<'static>>,
+    proxies: Proxies,
+    agents: PerProcess<Agents>,
+}
+
+/// Two, so that plain HTTP never pays for loading certificates.
+#[derive(Default)]
+struct Agents {
+    plain: OnceLock<Agent>,
+    secure: OnceLock<Agent>,
+}
+
+/// Why there was no response.
+pub(super) enum Silence {
+    /// The server cannot have seen the request.
+    Unsent(String),
+    /// The connection ended, as one that was kept alive may at any moment.
+    Dropped(String),
+    Other(String),
+}
+
+impl Client {
+    pub fn new() -> Client {
+        Client {
+            headers: Vec::new(),
+            roots: Vec::new(),
+            proxies: Proxies::from_env(),
+            agents: PerProcess::new(),
+        }
+    }
+
+    pub fn request(
+        &self,
+        method: Method,
+        url: &Url,
+        headers: &[(&str, &str)],
+        body: impl AsSendBody,
+        due: Due,
+    ) -> Result<Response<Body>, Silence> {
+        let unsent = |why: &dyn std::fmt::Display| Silence::Unsent(why.to_string());
+        let mut request = Request::builder().method(method).uri(url.as_str());
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
+        for (_, name, value) in self.headers.iter().filter(|(origin, ..)| *origin == url.origin()) {
+            request = request.header(name, value);
+        }
+        let request = request.body(body).map_err(|why| unsent(&why))?;
+        let proxy = self.proxies.for_url(url).map_err(|why| unsent(&why))?;
+        let agents = self.agents.get(|| Ok(Agents::default())).map_err(|why| unsent(&why))?;
+        let is_secure = url.scheme() == "https"
+            || proxy.as_ref().is_some_and(|proxy| proxy.protocol() == ProxyProtocol::Https);
+        let agent = match is_secure {
+            true => agents.secure.get_or_init(|| agent(self.trusted_roots())),
+            false => agents.plain.get_or_init(|| agent(RootCerts::WebPki)),
+        };
+        let left = due.left().ok_or_else(|| Silence::Unsent(due.missed()))?;
+        let request = agent.configure_request(request).proxy(proxy).timeout_global(Some(left));
+        agent.run(request.build()).map_err(|error| Silence::of(error, due))
+    }
+
+    /// A bare container has no roots of its own, and gets Mozilla's.
+    fn trusted_roots(&self) -> RootCerts {
+        let platform = rustls_native_certs::load_native_certs().certs;
+        let platform = platform.iter().map(|root| Certificate::from_der(root).to_owned());
+        let roots: Vec<_> = platform.chain(self.roots.iter().cloned()).collect();
+        if roots.is_empty() { RootCerts::WebPki } else { roots.into() }
+    }
+}
+
+fn agent(roots: RootCerts) -> Agent {
+    Agent::config_builder()
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .max_idle_connections(4 * CONCURRENCY)
+        .max_idle_connections_per_host(CONCURRENCY)
+        .user_agent(concat!("drift-witness/", env!("CARGO_PKG_VERSION")))
+        // A compressed body has other bytes, and often another tag.
+        .accept_encoding("identity")
+        .tls_config(TlsConfig::builder().root_certs(roots).build())
+        .build()
+        .into()
+}
+
+impl Silence {
+    pub fn of(error: ureq::Error, due: Due) -> Silence {
+        use io::ErrorKind::*;
+        use ureq::Error::*;
+        match error {
+            Timeout(_) => Silence::Other(due.missed()),
+            Io(cause) => match cause.kind() {
+                ConnectionRefused | HostUnreachable | NetworkUnreachable => {
+                    Silence::Unsent(cause.to_string())
+                }
+                UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe => {
+                    Silence::Dropped("the connection ended before the response did".into())
+                }
+                _ => Silence::Other(cause.to_string()),
+            },
+            HostNotFound | ConnectionFailed | ConnectProxyFailed(_) | Tls(_) => {
+                Silence::Unsent(error.to_string())
+            }
+            // It quotes the URL, which after a redirect may be presigned.
+            BadUri(_) => Silence::Unsent("the URL cannot be requested".into()),
+            _ => Silence::Other(error.to_string()),
+        }
+    }
+
+    pub fn cause(self) -> String {
+        let (Silence::Unsent(cause) | Silence::Dropped(cause) | Silence::Other(cause)) = self;
+        cause
+    }
+}
+
+pub(super) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Only the status is told: an error page can quote the request's headers.
+pub(super) fn answered(response: &Response<Body>) -> String {
+    format!("the server answered {}", response.status())
+}
+
+/// Reads a short body that nobody needs, so that its connection can be used again.
+pub(super) fn drain(response: &mut Response<Body>) {
+    if response.body().content_length().is_some_and(|len| len <= 16 << 10) {
+        let _ = io::copy(&mut response.body_mut().as_reader(), &mut io::sink());
+    }
+}

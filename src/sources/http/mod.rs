@@ -1,0 +1,196 @@
+//! URLs, by conditional requests.
+
+mod client;
+mod proxy;
+mod read;
+mod swap;
+
+use std::fmt;
+use std::time::Duration;
+
+use ureq::http::{HeaderName, HeaderValue};
+use ureq::tls::{PemItem, parse_pem};
+use url::Url;
+
+use super::remote::{self, CONCURRENCY, Deadlines, Declared, Server};
+use super::{Preconditions, Probe, refuse_credentials};
+use crate::{Error, Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+use client::Client;
+
+/// Serves `http://` and `https://` subjects.
+///
+/// A check is a conditional GET where the ETag earned trust, and a hash of the body
+/// where it did not. Proxies come from the environment, and root certificates from
+/// the platform. Nothing is loaded or opened before the first request.
+///
+/// ```no_run
+/// # use std::{sync::Arc, time::Duration};
+/// # use drift_witness::{ReadSet, sources::Http};
+/// let http = Http::new()
+///     .header("https://config.example", "Authorization", "Bearer abc")?
+///     .deadline(Duration::from_secs(5));
+/// let reads = ReadSet::new(".")?;
+/// let flags = reads.fetch(&Arc::new(http), "https://config.example/flags")?;
+/// reads.verify().require_fresh()?;
+/// # Ok::<(), drift_witness::Error>(())
+/// ```
+pub struct Http {
+    client: Client,
+    deadlines: Deadlines,
+    max_body: u64,
+    declared: Declared,
+}
+
+impl Http {
+    /// A source with a deadline of 30 seconds, for bodies of up to 1 GiB.
+    pub fn new() -> Http {
+        Http {
+            client: Client::new(),
+            deadlines: Deadlines::new(Deadlines::USUAL),
+            max_body: 1 << 30,
+            declared: Declared::default(),
+        }
+    }
+
+    /// Sends a header to one origin, such as `https://config.example`, and to no other.
+    /// It is never stored or printed.
+    pub fn header(mut self, origin: &str, name: &str, value: &str) -> Result<Http> {
+        const RESERVED: [&str; 5] =
+            ["accept-encoding", "content-length", "expect", "range", "transfer-encoding"];
+        let url = parse(origin)?;
+        // The name is not repeated either, in case it is a whole header line.
+        let invalid = |what| Error::invalid(format_args!("a header for {origin} {what}"));
+        if url.path() != "/" || url.query().is_some() {
+            return Err(invalid("would go to its whole origin. Give that, without a path"));
+        }
+        let name = HeaderName::try_from(name).map_err(|_| invalid("has an invalid name"))?;
+        if RESERVED.contains(&name.as_str()) || name.as_str().starts_with("if-") {
+            return Err(invalid("would change what is read, or on what condition"));
+        }
+        let mut value =
+            HeaderValue::try_from(value).map_err(|_| invalid("has an invalid value"))?;
+        value.set_sensitive(true);
+        self.client.headers.push((url.origin(), name, value));
+        Ok(self)
+    }
+
+    /// Also trusts the certificates in `pem`, beside the platform's.
+    pub fn root_certificates(mut self, pem: impl AsRef<[u8]>) -> Result<Http> {
+        let before = self.client.roots.len();
+        for item in parse_pem(pem.as_ref()) {
+            let item = item.map_err(|_| Error::invalid("the root certificates are not PEM"))?;
+            if let PemItem::Certificate(certificate) = item {
+                self.client.roots.push(certificate);
+            }
+        }
+        if self.client.roots.len() == before {
+            return Err(Error::invalid("there is no certificate in the PEM text"));
+        }
+        Ok(self)
+    }
+
+    /// How long a read, a write's request or a whole check may take, bodies included.
+    #[must_use]
+    pub fn deadline(self, deadline: Duration) -> Http {
+        Http { deadlines: Deadlines::new(deadline), ..self }
+    }
+
+    /// The most bytes that a body may have.
+    #[must_use]
+    pub fn max_body(self, bytes: u64) -> Http {
+        Http { max_body: bytes, ..self }
+    }
+
+    /// Declares what the server enforces at `url_prefix` and under it, which allows
+    /// those swaps. The longest prefix decides, and one that is no URL covers nothing.
+    #[must_use]
+    pub fn enforces(self, url_prefix: &str, preconditions: Preconditions) -> Http {
+        if let Ok(prefix) = parse(url_prefix) {
+            self.declared.insert(prefix.as_str(), preconditions);
+        }
+        self
+    }
+
+    /// Races writes on a scratch name in the folder of `url`, which ends at its last `/`,
+    /// to see what the server enforces there. This source goes by the result from then on.
+    pub fn probe(&self, url: &str) -> Result<Probe> {
+        let folder = parse(url)?.join(".").map_err(Error::invalid)?;
+        let found = remote::probe(self, folder.as_str())?;
+        self.declared.insert(&found.prefix, found.preconditions);
+        Ok(found)
+    }
+}
+
+impl Source for Http {
+    fn serves(&self, subject: &Subject) -> bool {
+        let scheme = subject.strip_prefix("").and_then(|name| name.split_once("://"));
+        scheme.is_some_and(|(scheme, _)| is_http(scheme))
+    }
+
+    fn observe(
+        &self,
+        subject: &Subject,
+        known: Option<&Token>,
+        content: &mut Sink<'_>,
+    ) -> Result<Observation> {
+        self.get(subject, known, content, self.deadlines.of(subject))
+    }
+
+    fn swap(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: Option<&[u8]>,
+    ) -> Result<Swap> {
+        let url = parse(subject.as_str())?;
+        self.declared.require(subject, url.as_str(), expected.is_some(), new.is_some())?;
+        self.send(subject, expected.map(|expected| expected.token), new)
+    }
+
+    /// HTTP has no request for many tokens, but this is where a check starts.
+    fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
+        self.deadlines.start_check(subjects);
+        None
+    }
+
+    fn concurrency(&self) -> usize {
+        CONCURRENCY
+    }
+}
+
+impl Default for Http {
+    fn default() -> Http {
+        Http::new()
+    }
+}
+
+impl fmt::Debug for Http {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Http")
+            .field("deadline", &self.deadlines.allowed)
+            .field("max_body", &self.max_body)
+            .field("enforces", &self.declared)
+            .finish_non_exhaustive()
+    }
+}
+
+fn is_http(scheme: &str) -> bool {
+    scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
+}
+
+fn parse(text: &str) -> Result<Url> {
+    refuse_credentials(text)?;
+    // Text that is no URL may be a secret in the wrong place, so it is not repeated.
+    let invalid = |why: &dyn fmt::Display| Error::invalid(format_args!("not an HTTP URL: {why}"));
+    // The parser drops these silently, which would fetch another name than was given.
+    if text.contains(|c: char| c.is_ascii_control()) {
+        return Err(invalid(&"it has a control character"));
+    }
+    let mut url = Url::parse(text).map_err(|why| invalid(&why))?;
+    if !is_http(url.scheme()) {
+        return Err(invalid(&"it must start with http:// or https://"));
+    }
+    refuse_credentials(url.as_str())?;
+    url.set_fragment(None);
+    Ok(url)
+}

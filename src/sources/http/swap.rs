@@ -1,0 +1,114 @@
+//! The conditional PUT and DELETE. Each is sent once: a second try would turn success into 412.
+
+use std::io::{self, Read};
+
+use ureq::http::Method;
+use ureq::{AsSendBody, SendBody};
+
+use super::client::{Silence, answered, drain, header};
+use super::{Http, parse};
+use crate::reading::Reading;
+use crate::source::Keep;
+use crate::sources::remote::{Server, etag, failure, indeterminate, no_strong_tag};
+use crate::{Digest, Result, Subject, Swap, Token};
+
+/// A server that refuses a body this long may hang up on it, and its 412 would be lost.
+const ASK_FIRST_FROM: usize = 256 << 10;
+
+impl Server for Http {
+    fn is_strong(token: &Token) -> bool {
+        token.version().is_some_and(etag::is_strong)
+    }
+
+    fn send(&self, subject: &Subject, old: Option<&Token>, new: Option<&[u8]>) -> Result<Swap> {
+        match new {
+            Some(body) => self.write(subject, old, new, body),
+            None => self.write(subject, old, None, ()),
+        }
+    }
+
+    fn send_in_halves(
+        &self,
+        subject: &Subject,
+        old: Option<&Token>,
+        new: &[u8],
+        meanwhile: &mut dyn FnMut(),
+    ) -> Option<Result<Swap>> {
+        let (first, second) = new.split_at(new.len() / 2);
+        let mut body = first.chain(Pause(meanwhile)).chain(second);
+        Some(self.write(subject, old, Some(new), SendBody::from_reader(&mut body)))
+    }
+
+    fn discard(&self, subject: &Subject) -> Result<()> {
+        let url = parse(subject.as_str())?;
+        let response = self.client.request(Method::DELETE, &url, &[], (), self.deadlines.start());
+        let response = response.map_err(|why| failure(subject, why.cause()))?;
+        match response.status().as_u16() {
+            200..300 | 404 | 410 => Ok(()),
+            _ => Err(failure(subject, answered(&response))),
+        }
+    }
+}
+
+impl Http {
+    /// `body` gives the bytes of `new`.
+    fn write(
+        &self,
+        subject: &Subject,
+        old: Option<&Token>,
+        new: Option<&[u8]>,
+        body: impl AsSendBody,
+    ) -> Result<Swap> {
+        let condition = match old.map(Token::version) {
+            None => ("if-none-match", "*"),
+            Some(Some(tag)) if etag::is_strong(tag) => ("if-match", tag),
+            Some(_) => return Err(no_strong_tag(subject)),
+        };
+        let len = new.map(|new| new.len().to_string());
+        let mut headers = vec![condition];
+        headers.extend(len.as_deref().map(|len| ("content-length", len)));
+        if new.is_some_and(|new| new.len() >= ASK_FIRST_FROM) {
+            headers.push(("expect", "100-continue"));
+        }
+        let method = if new.is_some() { Method::PUT } else { Method::DELETE };
+        let url = parse(subject.as_str())?;
+        let mut response =
+            match self.client.request(method, &url, &headers, body, self.deadlines.start()) {
+                Ok(response) => response,
+                Err(Silence::Unsent(cause)) => return Err(failure(subject, cause)),
+                Err(lost) => return self.read_back(subject, new, lost.cause()),
+            };
+        drain(&mut response);
+        match response.status().as_u16() {
+            // The tag is too young to trust. The next check hashes, and grades it again.
+            200 | 201 | 204 => Ok(Swap::Done(
+                header(response.headers(), "etag").map_or(Token::NONE, Token::untrusted),
+            )),
+            412 => Ok(Swap::Refused),
+            // On a create, these mean that its folder is missing.
+            404 | 409 | 410 if old.is_some() => Ok(Swap::Refused),
+            301 | 307 | 308 | 400..=499 | 501 => Err(failure(subject, answered(&response))),
+            // A gateway can fail after its server has written.
+            _ => self.read_back(subject, new, answered(&response)),
+        }
+    }
+
+    fn read_back(&self, subject: &Subject, new: Option<&[u8]>, cause: String) -> Result<Swap> {
+        match Reading::take(self, subject, Keep::Nothing) {
+            Ok(now) if now.digest() == new.map(Digest::of) => {
+                Ok(Swap::Done(now.token().cloned().unwrap_or(Token::NONE)))
+            }
+            _ => Err(indeterminate(subject, cause)),
+        }
+    }
+}
+
+/// An empty stretch of a body, which makes a call when it is reached.
+struct Pause<'a>(&'a mut dyn FnMut());
+
+impl Read for Pause<'_> {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        (self.0)();
+        Ok(0)
+    }
+}

@@ -1,0 +1,186 @@
+//! Objects in S3, GCS, Azure or any other `ObjectStore`.
+
+mod fault;
+mod read;
+mod runtime;
+#[cfg(feature = "s3")]
+mod s3;
+mod swap;
+mod version;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use object_store::ObjectStore;
+use object_store::path::Path;
+
+use super::remote::{self, CONCURRENCY, Deadlines, Declared, PerProcess, Server};
+use super::{Preconditions, Probe, refuse_credentials};
+use crate::{Error, Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+use runtime::Runtime;
+
+/// Serves the objects of a store, such as `s3://bucket/key`.
+///
+/// Calls block, inside a tokio runtime or outside one. The requests run on a
+/// thread of this source's own, which starts with the first of them.
+///
+/// ```
+/// # use std::sync::Arc;
+/// # use drift_witness::sources::Objects;
+/// let store = Arc::new(object_store::memory::InMemory::new());
+/// let objects = Arc::new(Objects::new("mem://", store));
+/// objects.probe("mem://")?; // or declare it with `enforces`
+///
+/// let (_, absence) = drift_witness::fetch(&objects, "mem://leader")?;
+/// absence.write("alice")?;
+/// assert!(absence.write("bob").is_err());
+/// # Ok::<(), drift_witness::Error>(())
+/// ```
+pub struct Objects {
+    /// What every subject starts with.
+    prefix: String,
+    stores: Stores,
+    runtime: PerProcess<Runtime>,
+    deadlines: Deadlines,
+    declared: Declared,
+}
+
+enum Stores {
+    One(Arc<dyn ObjectStore>),
+    #[cfg(feature = "s3")]
+    S3(Box<s3::Buckets>),
+}
+
+/// Where a subject is.
+#[derive(Clone)]
+struct Place {
+    store: Arc<dyn ObjectStore>,
+    key: Path,
+}
+
+impl Objects {
+    /// Serves the subjects under `prefix`, such as `gs://bucket`. The rest of a name is its key in `store`.
+    ///
+    /// A store does not say which server it talks to, so swaps need a
+    /// [`probe`](Objects::probe) or [`enforces`](Objects::enforces).
+    pub fn new(prefix: &str, store: Arc<dyn ObjectStore>) -> Objects {
+        let slash = if prefix.ends_with(['/', ':']) { "" } else { "/" };
+        Objects::over([prefix, slash].concat(), Stores::One(store))
+    }
+
+    fn over(prefix: String, stores: Stores) -> Objects {
+        Objects {
+            prefix,
+            stores,
+            runtime: PerProcess::new(),
+            deadlines: Deadlines::new(Deadlines::USUAL),
+            declared: Declared::default(),
+        }
+    }
+
+    /// How long a read, a write's request or a whole check may take. The default is 30 seconds.
+    #[must_use]
+    pub fn deadline(self, deadline: Duration) -> Objects {
+        Objects { deadlines: Deadlines::new(deadline), ..self }
+    }
+
+    /// Declares what the store enforces at `url_prefix` and under it, which allows those
+    /// swaps. The longest prefix decides. Nothing allows a remove: it cannot be conditional.
+    #[must_use]
+    pub fn enforces(self, url_prefix: &str, preconditions: Preconditions) -> Objects {
+        self.declared.insert(url_prefix, preconditions);
+        self
+    }
+
+    /// Races writes on a scratch key in the folder of `url`, which ends at its last `/`,
+    /// to see what the store enforces there. This source goes by the result from then on.
+    pub fn probe(&self, url: &str) -> Result<Probe> {
+        refuse_credentials(url)?;
+        let bare = format!("{url}/");
+        let url = if bare == self.prefix { &bare } else { url };
+        let rest = url.strip_prefix(&self.prefix);
+        let rest = rest.ok_or_else(|| super::unserved(&Subject::named(url)))?;
+        let folder = match (rest.rfind('/'), &self.stores) {
+            (Some(slash), _) => [&self.prefix, &rest[..=slash]].concat(),
+            (None, Stores::One(_)) => self.prefix.clone(),
+            #[cfg(feature = "s3")]
+            (None, Stores::S3(_)) => bare.clone(),
+        };
+        let found = remote::probe(self, &folder)?;
+        self.declared.insert(&found.prefix, found.preconditions);
+        Ok(found)
+    }
+
+    fn place(&self, subject: &Subject) -> Result<Place> {
+        refuse_credentials(subject.as_str())?;
+        let rest = subject.strip_prefix(&self.prefix).ok_or_else(|| super::unserved(subject))?;
+        // Parsing drops a slash at either end, which would name another object.
+        let key = |key: &str| {
+            Path::parse(key).ok().filter(|path| !key.is_empty() && path.as_ref() == key).ok_or_else(
+                || {
+                    Error::invalid(format_args!(
+                        "{subject} has no key, or an empty, `.` or `..` part in it"
+                    ))
+                },
+            )
+        };
+        match &self.stores {
+            Stores::One(store) => Ok(Place { key: key(rest)?, store: store.clone() }),
+            #[cfg(feature = "s3")]
+            Stores::S3(buckets) => {
+                let (bucket, rest) = rest.split_once('/').unwrap_or((rest, ""));
+                Ok(Place { key: key(rest)?, store: buckets.open(bucket, self.deadlines.allowed)? })
+            }
+        }
+    }
+}
+
+impl Source for Objects {
+    fn serves(&self, subject: &Subject) -> bool {
+        subject.strip_prefix(&self.prefix).is_some()
+    }
+
+    fn observe(
+        &self,
+        subject: &Subject,
+        known: Option<&Token>,
+        content: &mut Sink<'_>,
+    ) -> Result<Observation> {
+        self.get(subject, known, content, self.deadlines.of(subject))
+    }
+
+    fn swap(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: Option<&[u8]>,
+    ) -> Result<Swap> {
+        refuse_credentials(subject.as_str())?;
+        if new.is_some() {
+            self.declared.require(subject, subject.as_str(), expected.is_some(), true)?;
+        }
+        self.send(subject, expected.map(|expected| expected.token), new)
+    }
+
+    /// A listing may lag behind the objects, so none is used, but this is where a check starts.
+    fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
+        self.deadlines.start_check(subjects);
+        None
+    }
+
+    fn concurrency(&self) -> usize {
+        CONCURRENCY
+    }
+}
+
+/// A store's own `Debug` can hold its keys.
+impl fmt::Debug for Objects {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Objects")
+            .field("prefix", &self.prefix)
+            .field("deadline", &self.deadlines.allowed)
+            .field("enforces", &self.declared)
+            .finish_non_exhaustive()
+    }
+}

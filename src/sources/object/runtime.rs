@@ -1,0 +1,51 @@
+//! Blocking on a store's futures, from any thread.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+
+use super::Objects;
+use super::fault::Fault;
+use crate::sources::remote::Due;
+use crate::{Error, ErrorKind, Result};
+
+pub(super) struct Runtime(Option<tokio::runtime::Runtime>);
+
+impl Runtime {
+    fn start() -> Result<Runtime> {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        builder.worker_threads(1).thread_name("drift-witness").enable_all();
+        let runtime = builder.build().map_err(|cause| {
+            Error::new(ErrorKind::Source, format_args!("no runtime could be started: {cause}"))
+        })?;
+        Ok(Runtime(Some(runtime)))
+    }
+}
+
+impl Drop for Runtime {
+    /// A plain drop panics inside another runtime.
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+    }
+}
+
+impl Objects {
+    /// Waits on a channel, since `block_on` panics inside the caller's runtime.
+    pub(super) fn run<T: Send + 'static>(
+        &self,
+        due: Due,
+        request: impl Future<Output = object_store::Result<T>> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let runtime = self.runtime.get(Runtime::start).map_err(Fault::unsent)?;
+        let (Some(runtime), Some(left)) = (&runtime.0, due.left()) else {
+            return Err(Fault::unsent(due.missed()));
+        };
+        let (sender, outcome) = mpsc::sync_channel(1);
+        let task = runtime.spawn(async move { drop(sender.send(request.await)) });
+        let outcome = outcome.recv_timeout(left);
+        task.abort();
+        match outcome {
+            Ok(outcome) => outcome.map_err(|error| Fault::of(&error)),
+            Err(RecvTimeoutError::Timeout) => Err(Fault::unanswered(due.missed())),
+            Err(RecvTimeoutError::Disconnected) => Err(Fault::unanswered("the store panicked")),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! What HTTP servers and object stores have in common.
+
+mod deadlines;
+mod declared;
+pub(super) mod etag;
+mod per_process;
+mod probe;
+
+use std::fmt::Display;
+
+pub(super) use deadlines::{Deadlines, Due};
+pub(super) use declared::Declared;
+pub(super) use per_process::PerProcess;
+pub(super) use probe::{Server, probe};
+
+use crate::{Error, ErrorKind, Subject};
+
+/// Requests in flight at once in one check.
+pub(super) const CONCURRENCY: usize = 16;
+
+pub(super) fn failure(subject: &Subject, cause: impl Display) -> Error {
+    Error::new(ErrorKind::Source, format_args!("{subject}: {cause}"))
+}
+
+/// Finding the old content again proves nothing: the request may still be on its way.
+pub(super) fn indeterminate(subject: &Subject, cause: impl Display) -> Error {
+    Error::new(
+        ErrorKind::Indeterminate,
+        format_args!(
+            "{subject} may or may not have been written ({cause}), and reading it back did not \
+             settle that. Read it before trying again"
+        ),
+    )
+}
+
+pub(super) fn no_strong_tag(subject: &Subject) -> Error {
+    Error::new(
+        ErrorKind::Unsupported,
+        format_args!(
+            "{subject} was not written: it came with no strong ETag of its own to make the write \
+             conditional on"
+        ),
+    )
+}
