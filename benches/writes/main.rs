@@ -1,2 +1,18 @@
-//! Benchmark.
-fn main() {}
+//! What a guarded write costs, and what it saves from a writer that takes no lock.
+//!
+//! `cargo bench --bench writes [FILTER]` runs the rows whose names contain the filter.
+
+mod plain;
+mod race;
+mod rival;
+mod speed;
+#[path = "../support/mod.rs"]
+mod support;
+
+fn main() -> support::Result {
+    if support::is_benchmarking() {
+        speed::print()?;
+        race::print()?;
+    }
+    Ok(())
+}
