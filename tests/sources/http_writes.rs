@@ -1,0 +1,135 @@
+//! Swapping URLs, and finding out where that is safe.
+
+use std::sync::Arc;
+
+use drift_witness::ErrorKind::{Indeterminate, Refused, Source, Unsupported};
+use drift_witness::sources::{Http, Preconditions};
+
+use crate::support::relay::dropping_replies;
+use crate::support::shelf::Shelf;
+use crate::support::stub::{Stub, reply};
+use crate::support::*;
+
+fn trusting(prefix: &str) -> Arc<Http> {
+    Arc::new(Http::new().enforces(prefix, Preconditions::ALL))
+}
+
+fn writes(server: &Stub) -> usize {
+    server.requests().iter().filter(|request| request.method != "GET").count()
+}
+
+#[test]
+fn nothing_is_sent_to_an_unproven_server_and_the_message_says_both_ways_out() {
+    let (_, server) = Shelf::serve();
+    let url = server.url("/f");
+    let outcome = witness(&Arc::new(Http::new()), &url).write("aaa");
+    assert_says(
+        assert_fails(outcome, Unsupported, &format!("`drift-witness probe {url}`")),
+        "declare",
+    );
+    assert_eq!(writes(&server), 0);
+}
+
+#[test]
+fn a_declaration_covers_whole_segments_and_named_preconditions_and_the_longest_decides() {
+    let (_, server) = Shelf::serve();
+    let http = Http::new()
+        .enforces(&server.url("/a"), Preconditions::ALL)
+        .enforces(&server.url("/a/once/"), Preconditions { create: true, ..Preconditions::NONE });
+    let http = Arc::new(http);
+    let write = |path| witness(&http, &server.url(path)).write("aaa");
+    write("/a/f").unwrap();
+    assert_fails(write("/ab"), Unsupported, "create");
+    assert_fails(write("/a/../b"), Unsupported, "create");
+    let once = write("/a/once/f").unwrap().witness;
+    assert_fails(once.write("bbb"), Unsupported, "replace");
+    assert_fails(once.remove(), Unsupported, "remove");
+}
+
+#[test]
+fn a_weak_or_missing_tag_is_never_swapped_on() {
+    let tags: [&[(&str, &str)]; 4] =
+        [&[], &[("ETag", "W/\"a\"")], &[("ETag", "\"\"")], &[("ETag", "*")]];
+    for headers in tags {
+        let server = Stub::start(move |_| reply(200, headers, "aaa"));
+        let it = witness(&trusting(&server.url("")), &server.url("/f"));
+        assert_fails(it.write("bbb"), Unsupported, "no strong ETag");
+        assert_eq!(writes(&server), 0);
+    }
+}
+
+#[test]
+fn a_probe_of_a_sound_server_allows_swaps_in_its_folder_and_leaves_nothing_behind() {
+    let (shelf, server) = Shelf::serve();
+    shelf.put("/a/f", "aaa");
+    let http = Arc::new(Http::new());
+    let probe = http.probe(&server.url("/a/f?x=/y")).unwrap();
+    assert_eq!((&probe.prefix, probe.preconditions), (&server.url("/a/"), Preconditions::ALL));
+    assert!(server.requests().iter().all(|request| request.target != "/a/f"));
+    assert_eq!(shelf.paths(), ["/a/f"]);
+    witness(&http, &server.url("/a/f")).write("b".repeat(1 << 20)).unwrap();
+    assert_fails(witness(&http, &server.url("/f")).write("bbb"), Unsupported, "probe");
+}
+
+#[test]
+fn a_probe_finds_each_condition_that_a_server_ignores() {
+    let all = Preconditions::ALL;
+    for (method, ignored, left) in [
+        ("PUT", "if-none-match", Preconditions { create: false, ..all }),
+        ("PUT", "if-match", Preconditions { replace: false, remove: false, ..all }),
+        ("DELETE", "if-match", Preconditions { remove: false, ..all }),
+    ] {
+        let shelf = Shelf::default();
+        let server = Stub::start(move |request| {
+            let mut request = request.clone();
+            request.headers.retain(|name, _| request.method != method || name != ignored);
+            shelf.answer(&request)
+        });
+        let probe = Http::new().probe(&server.url("/")).unwrap();
+        assert_eq!(probe.preconditions, left);
+        assert_says(probe.reasons.concat().to_lowercase(), &format!("ignores {ignored}"));
+    }
+}
+
+#[test]
+fn a_write_whose_reply_is_lost_is_read_back_as_done_and_sent_only_once() {
+    let (shelf, server) = Shelf::serve();
+    let relay = dropping_replies(&server.url(""), || ());
+    let absent = witness(&trusting(&relay.origin()), &format!("{}/f", relay.origin()));
+    let written = absent.write("aaa").unwrap().witness.write("bbb").unwrap().witness;
+    assert_eq!(shelf.get("/f").unwrap(), "bbb");
+    written.remove().unwrap().witness.verify().require_fresh().unwrap();
+    assert_eq!(writes(&server), 3);
+}
+
+#[test]
+fn a_lost_reply_and_then_another_writer_is_indeterminate_and_not_refused() {
+    let (shelf, server) = Shelf::serve();
+    let relay = dropping_replies(&server.url(""), move || shelf.put("/f", "theirs"));
+    let absent = witness(&trusting(&relay.origin()), &format!("{}/f", relay.origin()));
+    assert_fails(absent.write("mine"), Indeterminate, "Read it before trying again");
+}
+
+#[test]
+fn a_status_says_whether_a_write_failed_was_refused_or_may_yet_land() {
+    let statuses = [
+        (403, Source),
+        (429, Source),
+        (307, Source),
+        (412, Refused),
+        (202, Indeterminate),
+        (504, Indeterminate),
+    ];
+    for (status, kind) in statuses {
+        let server = Stub::start(move |request| match &*request.method {
+            "GET" => reply(200, &[("ETag", "\"a\"")], "aaa"),
+            _ => reply(status, &[("Location", "/elsewhere")], ""),
+        });
+        assert_fails(
+            witness(&trusting(&server.url("")), &server.url("/f")).write("bbb"),
+            kind,
+            "/f",
+        );
+        assert!(server.requests().iter().all(|request| request.target == "/f"));
+    }
+}

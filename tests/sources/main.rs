@@ -1,0 +1,20 @@
+//! Git, HTTP, object stores and a source of one's own.
+//!
+//! The tests under `server` need real servers: run them under `.ci/with-servers`.
+
+mod conformance;
+mod credentials;
+mod git;
+#[cfg(feature = "http")]
+mod http_reads;
+#[cfg(feature = "http")]
+mod http_writes;
+#[cfg(feature = "object")]
+mod objects;
+#[cfg(feature = "s3")]
+mod s3;
+#[cfg(any(feature = "http", feature = "s3"))]
+mod server;
+// Which helpers are used depends on the features.
+#[allow(dead_code)]
+mod support;
