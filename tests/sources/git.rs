@@ -92,7 +92,15 @@ fn every_kind_of_ref_reads_the_same_alone_as_beside_a_missing_one_and_after_pack
         for name in "HEAD ORIG_HEAD RELEASE main heads/both both origin refs/chain".split(' ') {
             reads.read(Subject::named(format!("git:{name}"))).unwrap();
         }
-        for name in ["gone", "refs/heads", "refs/heads/main/x", "MERGE_HEAD", &first[..8]] {
+        for name in [
+            "gone",
+            "refs/heads",
+            "refs/heads/main/x",
+            "MERGE_HEAD",
+            "FETCH_HEAD",
+            "REBASE_HEAD",
+            &first[..8],
+        ] {
             assert_eq!(reads.read_optional(Subject::named(format!("git:{name}"))).unwrap(), None);
         }
         repository.git("pack-refs --all");
@@ -123,6 +131,22 @@ fn a_damaged_ref_or_a_missing_repository_is_unknown_and_not_absent() {
     witnesses.iter().for_each(|it| assert_verdict(it.verify(), Unknown, "git failed"));
     fs::remove_dir_all(repository.path().join(".git")).unwrap();
     witnesses.iter().for_each(|it| assert_verdict(it.verify(), Unknown, "not a git repository"));
+}
+
+#[test]
+fn ref_storage_of_any_kind_that_cannot_be_read_is_unknown_and_not_absent() {
+    for repository in Repository::of_every_kind() {
+        repository.commit();
+        repository.git("pack-refs --all");
+        let witnesses = ["git:HEAD", "git:main", "git:refs/heads/main"]
+            .map(|name| witness(&repository.source(), name));
+        let git = repository.path().join(".git");
+        let tables = fs::read_dir(git.join("reftable")).into_iter().flatten();
+        let tables =
+            tables.map(|table| table.unwrap().path()).filter(|path| !path.ends_with("tables.list"));
+        tables.chain([git.join("packed-refs")]).for_each(|path| fs::write(path, "junk").unwrap());
+        witnesses.iter().for_each(|it| assert_verdict(it.verify(), Unknown, "git failed"));
+    }
 }
 
 #[test]

@@ -102,8 +102,8 @@ fn a_refused_connection_is_unknown() {
 fn a_response_that_is_cut_stalls_loops_or_never_ends_is_unknown_with_its_cause() {
     const HALF: &str = "HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\naaa";
     const ONE_CHUNK: &str = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\naaa\r\n";
-    let faults: [(fn() -> Reply, &str); 8] = [
-        (|| Reply::Cut(""), "connection ended"),
+    let faults = [
+        ((|| Reply::Cut("")) as fn() -> Reply, "connection ended"),
         (|| Reply::Cut(HALF), "connection ended"),
         (|| Reply::Cut(ONE_CHUNK), "connection ended"),
         (|| Reply::Cut("junk\r\n\r\n"), "protocol"),

@@ -1,6 +1,6 @@
 //! Reading refs. None of these commands takes a lock or opens the index.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Git;
 use super::name::Name;
@@ -15,7 +15,7 @@ impl Git {
         Ok(self.look_up(&[name])?.pop().flatten())
     }
 
-    /// One process if all of them exist, and two if some under `refs/` do not.
+    /// One process if all of them exist.
     pub(super) fn look_up(&self, names: &[Name<'_>]) -> Result<Vec<Option<Value>>> {
         if let Some(values) = self.resolve(names)? {
             return Ok(values.into_iter().map(Some).collect());
@@ -29,7 +29,26 @@ impl Git {
             let found = name.meanings().iter().find_map(|meaning| listing.get(meaning));
             Ok(found.map(|(id, target)| Value::new(*name, Some(id), target)))
         };
-        names.iter().map(look_up).collect()
+        let values = names.iter().map(look_up).collect::<Result<Vec<_>>>()?;
+        let missing = names.iter().zip(&values).filter(|(_, value)| value.is_none());
+        self.require_readable(missing.map(|(name, _)| *name))?;
+        Ok(values)
+    }
+
+    /// A listing leaves out a folder or a reftable that it cannot read, without a word.
+    /// Asking for one ref in each folder fails aloud.
+    fn require_readable<'a>(&self, missing: impl Iterator<Item = Name<'a>>) -> Result<()> {
+        let mut folders = HashSet::new();
+        for name in missing {
+            let likely = if name.0.starts_with("refs/") { 1 } else { 4 };
+            for meaning in name.meanings().iter().take(likely) {
+                if folders.insert(meaning.rsplit_once('/').map(|(folder, _)| folder.to_owned())) {
+                    self.ask_if_any(&["symbolic-ref", "--quiet", meaning])
+                        .map_err(|_| self.failure(format_args!("{meaning} cannot be read")))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// `None` unless every name is a sound ref: this way cannot tell absence from failure.
@@ -74,7 +93,10 @@ impl Git {
     }
 
     fn look_outside_refs(&self, name: Name<'_>) -> Result<Option<Value>> {
-        if let Some(target) = self.ask_if_any(&["symbolic-ref", "--quiet", name.0])? {
+        // These two are never symbolic, and asking git 2.39 about a missing one is fatal.
+        if !matches!(name.0, "FETCH_HEAD" | "MERGE_HEAD")
+            && let Some(target) = self.ask_if_any(&["symbolic-ref", "--quiet", name.0])?
+        {
             let listing = self.list(std::slice::from_ref(&target))?;
             let id = listing.get(&target).map(|(id, _)| id.as_str());
             return Ok(Some(Value::new(name, id, &target)));
