@@ -41,14 +41,23 @@
 
 mod backoff;
 mod check;
+#[cfg(feature = "store")]
+mod claim;
 mod digest;
+#[cfg(feature = "store")]
+mod effect;
 mod encoding;
 mod error;
 mod judge;
 mod lines;
+mod manifest;
 mod names;
 mod parallel;
+#[cfg(feature = "store")]
+mod period;
 mod printable;
+#[cfg(feature = "store")]
+mod project;
 mod read_set;
 mod reading;
 mod record;
@@ -56,6 +65,8 @@ mod report;
 mod root;
 mod source;
 pub mod sources;
+#[cfg(feature = "store")]
+mod store;
 mod subject;
 mod sys;
 mod token;
@@ -66,6 +77,7 @@ mod write;
 pub use digest::Digest;
 pub use error::{Error, ErrorKind, Result};
 pub use judge::Trust;
+pub use manifest::{Graph, Manifest, Plan};
 pub use printable::Printable;
 pub use read_set::ReadSet;
 pub use report::{Report, Work};
@@ -77,4 +89,12 @@ pub use verdict::{
 };
 pub use witness::{
     Reader, Witness, Written, adopt, create, fetch, glob, list, read, read_to_string, track, update,
+};
+#[cfg(feature = "store")]
+pub use {
+    claim::{Claim, ClaimState, ClaimStatus, Claims, Fact, FactKind, Holder, Terms},
+    effect::{Effect, EffectReport, EffectVerdict, Evidence, Expect, History, Sample},
+    period::Period,
+    project::{Health, Project, Status, Watched},
+    store::scope::ScopeInfo,
 };

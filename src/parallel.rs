@@ -1,7 +1,7 @@
 //! Short-lived worker threads. There is no pool, so a child after `fork` has none to miss.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 thread_local! {
@@ -16,6 +16,20 @@ pub(crate) fn cores(useful: usize) -> usize {
         return 1;
     }
     thread::available_parallelism().map_or(1, usize::from).min(useful).min(MOST)
+}
+
+/// As [`map`], starting nothing new after a failure.
+pub(crate) fn try_map<T: Sync, R: Send, E: Send>(
+    items: &[T],
+    threads: usize,
+    work: impl Fn(&T) -> Result<R, E> + Sync,
+) -> Result<Vec<R>, E> {
+    let failed = AtomicBool::new(false);
+    let attempt = |item: &T| {
+        (!failed.load(Ordering::Relaxed))
+            .then(|| work(item).inspect_err(|_| failed.store(true, Ordering::Relaxed)))
+    };
+    map(items, threads, attempt).into_iter().flatten().collect()
 }
 
 /// Maps `items` in order, on up to `threads` threads, this one included.

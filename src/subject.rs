@@ -122,6 +122,14 @@ fn shared_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<str>, D
     deserializer.deserialize_str(Text)
 }
 
+/// For reports, which are read by people and scripts and never loaded again.
+pub(crate) fn as_text<S: serde::Serializer>(
+    subject: &Subject,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&subject.to_text())
+}
+
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Printable(self.to_text()).fmt(f)

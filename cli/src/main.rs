@@ -1,2 +1,82 @@
-//! The command.
-fn main() {}
+//! The `drift-witness` command. It parses, calls the library and prints; no rule lives here.
+
+mod agents;
+mod args;
+mod child;
+mod claims;
+mod manifest;
+mod output;
+mod reads;
+mod session;
+mod status;
+mod writes;
+
+use std::process::ExitCode;
+
+use args::{Cli, Command, EffectCommand, Options};
+use clap::{CommandFactory, Parser};
+use drift_witness::{Error, ErrorKind, Printable, Project, Result};
+use output::{Exit, Output};
+use serde_json::json;
+use session::Session;
+
+fn main() -> ExitCode {
+    let Cli { options, command } = Cli::try_parse().unwrap_or_else(|error| error.exit());
+    let output = Output { json: options.json, quiet: options.quiet };
+    ExitCode::from(run(command, options, output).unwrap_or_else(|error| output.error(&error)).0)
+}
+
+fn run(command: Command, options: Options, output: Output) -> Result<Exit> {
+    let session = || Session::start(&options, output);
+    match command {
+        Command::Init => init(output),
+        Command::Read { subjects, lines } => reads::read(&session()?, &subjects, lines),
+        Command::Track { subjects, stdin, null } => {
+            reads::track(&session()?, &subjects, stdin, null)
+        }
+        Command::Verify { subjects } => reads::verify(&session()?, &subjects),
+        Command::Guard { command } => reads::guard(&session()?, &command),
+        Command::Forget { subjects } => reads::forget(&session()?, &subjects),
+        Command::Scope(command) => reads::scope(&session()?, command),
+        Command::Write { subject } => writes::write(&session()?, &subject),
+        Command::Edit { path, old, new } => writes::edit(&session()?, &path, &old, &new),
+        Command::Remove { subject } => writes::remove(&session()?, &subject),
+        Command::Probe { url } => writes::probe(&session()?, &url),
+        Command::Derive(derive) => manifest::derive(&session()?, &derive),
+        Command::Stale { outputs } => manifest::stale(&session()?, &outputs),
+        Command::Invalidate { output } => manifest::invalidate(&session()?, &output),
+        Command::Underive { output } => manifest::underive(&session()?, &output),
+        Command::Why { output } => manifest::why(&session()?, &output),
+        Command::Affected { subject } => manifest::affected(&session()?, &subject),
+        Command::Graph { format } => manifest::graph(&session()?, format),
+        Command::Claim(command) => claims::run(&session()?, command),
+        Command::Effect(EffectCommand::Check { names }) => {
+            status::check_effects(&session()?, &names)
+        }
+        Command::Status => status::status(&session()?),
+        Command::Agents(command) => agents::run(command, &options, output),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "drift-witness", &mut script);
+            output.content(&script).map(|()| Exit::DONE)
+        }
+    }
+}
+
+fn init(output: Output) -> Result<Exit> {
+    let project = Project::init(".")?;
+    let (config, root, state) = (project.config_path(), project.root(), project.state());
+    let text = format!(
+        "{} is a drift-witness project, set up in drift-witness.toml.",
+        Printable(root.display())
+    );
+    output.done(&json!({ "config": config, "root": root, "state": state }), &text)
+}
+
+fn usage(message: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Invalid, message)
+}
+
+fn io_error(what: impl std::fmt::Display, error: &std::io::Error) -> Error {
+    Error::new(ErrorKind::Io(error.kind()), format_args!("{what}: {error}"))
+}

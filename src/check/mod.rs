@@ -34,12 +34,15 @@ impl Outcome {
         Outcome { verdict, now: None, detail: Detail::None }
     }
 
-    /// The same bytes under a token that is worth keeping, so that the next check is cheap again.
+    /// What is there now, if keeping it in place of `record` would make the next check cheap.
+    pub fn newer(&self, record: &Record) -> Option<&Seen> {
+        let is_cheap = |now: &Seen| now.token().is_none_or(|token| Trust::Settled.relies_on(token));
+        self.now.as_ref().filter(|now| **now != record.seen && is_cheap(now))
+    }
+
+    /// The same, if it is the same bytes under a new token.
     pub fn renewal(&self, record: &Record) -> Option<&Seen> {
-        let is_worth_keeping = |now: &&Seen| {
-            **now != record.seen && now.token().is_some_and(|token| Trust::Settled.relies_on(token))
-        };
-        self.now.as_ref().filter(|_| self.verdict.is_fresh()).filter(is_worth_keeping)
+        self.newer(record).filter(|_| self.verdict.is_fresh())
     }
 }
 

@@ -66,7 +66,7 @@ impl ReadSet {
         with_lines: bool,
     ) -> Result<Vec<Record>> {
         let done = AtomicU64::new(0);
-        let witness = |subject: &Subject| {
+        let witness = |subject: &Subject| -> Result<Record> {
             let mut record = match with_lines {
                 true => Record::with_lines(subject, &self.look(subject, Keep::Text)?)?,
                 false => Record::of(subject, &self.look(subject, Keep::Nothing)?)?,
@@ -81,13 +81,8 @@ impl ReadSet {
             |subject| self.sources.serving(subject).map_or(1, |source| source.concurrency());
         let threads =
             subjects.iter().filter(|subject| subject.local_path().is_none()).map(allowed).min();
-        parallel::map(
-            subjects,
-            threads.unwrap_or_else(|| parallel::cores(subjects.len() / 16)),
-            witness,
-        )
-        .into_iter()
-        .collect()
+        let threads = threads.unwrap_or_else(|| parallel::cores(subjects.len() / 16));
+        parallel::try_map(subjects, threads, witness)
     }
 
     /// Reads some lines of a file, counted from 1, and accepts changes to only those.

@@ -106,7 +106,8 @@ impl ReadSet {
     fn every_spelling(&self, pages: &[&dyn Page]) -> Result<Vec<Subject>> {
         let mut subjects = Vec::new();
         for page in pages {
-            for record in page.records()?.iter() {
+            // How an output was made says nothing about its absence.
+            for record in page.records()?.iter().filter(|record| record.seen.digest().is_some()) {
                 subjects.push(record.subject.clone());
                 subjects.extend(match self.upstream {
                     Some(_) => record.real.as_deref().cloned(),

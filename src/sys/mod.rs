@@ -6,6 +6,8 @@ pub(crate) mod clock;
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod portable;
+#[cfg(feature = "store")]
+mod process;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -17,6 +19,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 pub(crate) use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::*;
+#[cfg(feature = "store")]
+pub(crate) use process::*;
 #[cfg(unix)]
 pub(crate) use unix::*;
 #[cfg(windows)]

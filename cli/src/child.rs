@@ -1,0 +1,123 @@
+//! Running the user's command.
+
+use std::ffi::OsString;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use drift_witness::{Error, Result};
+
+use crate::output::Exit;
+use crate::session::Session;
+
+/// The command, handed the resolved project and the scope.
+pub fn command(session: &Session, words: &[OsString]) -> Command {
+    let mut command = Command::new(&words[0]);
+    session.project.hand_to(command.args(&words[1..]));
+    command.envs(session.scope_name.iter().map(|name| ("DRIFT_WITNESS_SCOPE", name)));
+    command
+}
+
+fn failure(command: &Command, error: &std::io::Error) -> Error {
+    crate::io_error(format_args!("cannot run {}", command.get_program().display()), error)
+}
+
+/// Replaces this process, so that signals and the exit status are the command's own.
+#[cfg(unix)]
+pub fn become_command(mut command: Command) -> Result<Exit> {
+    let error = std::os::unix::process::CommandExt::exec(&mut command);
+    Err(failure(&command, &error))
+}
+
+#[cfg(not(unix))]
+pub fn become_command(command: Command) -> Result<Exit> {
+    supervise(command, None).map(exit_of)
+}
+
+/// As a shell reports it.
+pub fn exit_of(status: ExitStatus) -> Exit {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return Exit(128 + signal as u8);
+    }
+    Exit(status.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX))
+}
+
+/// Is called at an interval while the command runs. Returning false kills the command.
+pub type Heartbeat<'a> = (Duration, &'a mut dyn FnMut() -> bool);
+
+/// Runs the command to its end, passing signals on to it.
+pub fn supervise(mut command: Command, mut heartbeat: Option<Heartbeat<'_>>) -> Result<ExitStatus> {
+    // Only a platform without SIGCHLD relies on this.
+    const POLL: Duration = Duration::from_millis(100);
+    let (sender, signals) = mpsc::channel();
+    let mut run = || {
+        listen(sender.clone())?;
+        let mut child = command.spawn()?;
+        let mut last_beat = Instant::now();
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
+            }
+            let pause = heartbeat.as_ref().map_or(POLL, |(interval, _)| {
+                POLL.min(interval.saturating_sub(last_beat.elapsed()))
+            });
+            match signals.recv_timeout(pause) {
+                Ok(Some(signal)) => pass_on(&child, signal),
+                Ok(None) | Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {}
+            }
+            if let Some((_, beat)) =
+                heartbeat.as_mut().filter(|(interval, _)| last_beat.elapsed() >= *interval)
+            {
+                last_beat = Instant::now();
+                if !beat() {
+                    child.kill()?;
+                    return child.wait();
+                }
+            }
+        }
+    };
+    run().map_err(|error| failure(&command, &error))
+}
+
+/// Sends each signal that the command should get, and `None` for any other reason to look at it.
+#[cfg(unix)]
+fn listen(sender: Sender<Option<i32>>) -> std::io::Result<()> {
+    use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
+    // A handler here would undo `nohup` for the command, which inherits only what is ignored.
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok())
+        .unwrap_or(0);
+    let wanted = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]
+        .into_iter()
+        .filter(|signal| ignored >> (signal - 1) & 1 == 0);
+    let mut signals = SignalsInfo::<WithOrigin>::new(wanted.chain([SIGCHLD]))?;
+    let relay = move || {
+        for origin in &mut signals {
+            // What a terminal sends has reached the command already.
+            let is_for_command = origin.signal != SIGCHLD && origin.process.is_some();
+            let _ = sender.send(is_for_command.then_some(origin.signal));
+        }
+    };
+    std::thread::Builder::new().spawn(relay).map(drop)
+}
+
+#[cfg(unix)]
+fn pass_on(child: &Child, signal: i32) {
+    use rustix::process::{Pid, Signal, kill_process};
+    if let Some(signal) = Signal::from_named_raw(signal) {
+        let _ = kill_process(Pid::from_child(child), signal);
+    }
+}
+
+/// A console sends its signals to every process on it.
+#[cfg(not(unix))]
+fn listen(_: Sender<Option<i32>>) -> std::io::Result<()> {
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn pass_on(_: &Child, _: i32) {}

@@ -1,0 +1,132 @@
+//! The `claim` commands.
+
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+
+use drift_witness::{Claim, ClaimState, ErrorKind, Period, Printable, Result, Terms};
+use serde_json::json;
+
+use crate::args::{ClaimCommand, ClaimRequest};
+use crate::output::{Exit, lines};
+use crate::session::Session;
+use crate::{child, status};
+
+pub fn run(session: &Session, command: ClaimCommand) -> Result<Exit> {
+    let claims = session.project.claims();
+    let done = || session.output.done(&json!({ "outcome": "done" }), "");
+    match command {
+        ClaimCommand::Run { request, ttl, command } => hold_while(session, &request, ttl, &command),
+        ClaimCommand::Take { request, ttl } => {
+            match claims.resume(&request.name, &session.scope()?) {
+                // Taking what the scope holds already is the same grant.
+                Ok(claim) => renew(session, claim, Some(ttl)),
+                Err(error) if error.kind() == ErrorKind::Refused => {
+                    keep(session, take(session, &request, Some(ttl.0))?)
+                }
+                Err(error) => Err(error),
+            }
+        }
+        ClaimCommand::Renew { name, ttl } => {
+            renew(session, claims.resume(&name, &session.scope()?)?, ttl)
+        }
+        ClaimCommand::Release { name, failed } => {
+            let claim = claims.resume(&name, &session.scope()?)?;
+            match failed {
+                Some(why) => claim.fail(&why)?,
+                None => claim.release()?,
+            }
+            done()
+        }
+        ClaimCommand::Revoke { name, why } => claims.revoke(&name, &why).and_then(|()| done()),
+        ClaimCommand::Status { name } => {
+            let status = claims.status(&name)?;
+            let checked = format!("  checked at {:.0}", status.checked);
+            session.output.show(&status, || {
+                lines(status::describe_claim(&status, usize::MAX).into_iter().chain([checked]))
+            })?;
+            Ok(if status.state == ClaimState::Unknown { Exit::UNKNOWN } else { Exit::DONE })
+        }
+    }
+}
+
+fn take(session: &Session, request: &ClaimRequest, ttl: Option<Duration>) -> Result<Claim> {
+    let who = session
+        .scope_name
+        .clone()
+        .or_else(|| std::env::var("USER").ok())
+        .unwrap_or_else(|| "claim run".into());
+    let terms = Terms::new(who)
+        .purpose(&request.purpose)
+        .wait(request.wait.map_or(Duration::ZERO, |wait| wait.0));
+    let mut claim =
+        session.project.claims().take(&request.name, &ttl.into_iter().fold(terms, Terms::lease))?;
+    if let Some(scope) = session.optional_scope()? {
+        claim.guard(&scope)?;
+    }
+    if let Some(dead) = claim.predecessor() {
+        session.output.remark(format_args!("Took over from {dead}. Its work may be half done."));
+    }
+    Ok(claim)
+}
+
+fn renew(session: &Session, mut claim: Claim, ttl: Option<Period>) -> Result<Exit> {
+    match claim.renew(ttl.map(|ttl| ttl.0)) {
+        Ok(()) => keep(session, claim),
+        Err(error) => {
+            claim.detach();
+            Err(error)
+        }
+    }
+}
+
+fn keep(session: &Session, claim: Claim) -> Result<Exit> {
+    let (fence, predecessor) = (claim.fence(), claim.predecessor().cloned());
+    claim.detach();
+    session.output.done(
+        &json!({ "outcome": "done", "state": "held", "fence": fence, "predecessor": predecessor }),
+        &fence.to_string(),
+    )
+}
+
+fn hold_while(
+    session: &Session,
+    request: &ClaimRequest,
+    ttl: Option<Period>,
+    words: &[OsString],
+) -> Result<Exit> {
+    const SHARED_TTL: Duration = Duration::from_secs(60);
+    let ttl = ttl.map(|ttl| ttl.0).or(session.project.claims().is_shared().then_some(SHARED_TTL));
+    let mut claim = take(session, request, ttl)?;
+    let mut command = child::command(session, words);
+    claim.extend_to(command.env("DRIFT_WITNESS_FENCE", claim.fence().to_string()))?;
+    let (interval, mut renewed, mut loss) = (ttl.unwrap_or_default() / 4, Instant::now(), None);
+    let mut beat = || {
+        let began = Instant::now();
+        match claim.renew(None) {
+            Ok(()) => renewed = began,
+            // A server that is briefly away is no loss while the lease has time for another try.
+            Err(error)
+                if error.kind() != ErrorKind::Refused && renewed.elapsed() < interval * 5 / 2 => {}
+            Err(error) => loss = Some(error),
+        }
+        loss.is_none()
+    };
+    let ran = child::supervise(command, ttl.map(|_| (interval, &mut beat as _)));
+    if let Some(loss) = loss {
+        session.output.remark(format_args!(
+            "{} was killed, since its lease could not be kept.",
+            Printable(words[0].display())
+        ));
+        claim.detach();
+        return Err(loss);
+    }
+    let ended = match &ran {
+        Ok(status) if status.success() => claim.release(),
+        Ok(status) => claim.fail(&format!("{} ended with {status}", words[0].display())),
+        Err(error) => claim.fail(&error.to_string()),
+    };
+    match (child::exit_of(ran?), ended) {
+        (Exit::DONE, Err(error)) => Err(error),
+        (exit, _) => Ok(exit),
+    }
+}

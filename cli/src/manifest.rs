@@ -1,0 +1,153 @@
+//! Recording derivations, and asking what is stale.
+
+use std::ffi::{OsStr, OsString};
+
+use drift_witness::{Freshness, Printable, ReasonKind, Result, Subject, Verdict};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::args::{Derive, GraphFormat};
+use crate::output::{self, Exit, lines};
+use crate::session::{Session, listed};
+use crate::{child, reads, usage};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line {
+    output: String,
+    from: Vec<String>,
+}
+
+pub fn derive(session: &Session, derive: &Derive) -> Result<Exit> {
+    let derivations = match &derive.output {
+        Some(output) => vec![(session.subject(output)?, session.subjects(&derive.from)?)],
+        None => {
+            let parse = |(number, line): (usize, String)| {
+                parse_line(session, &line).map_err(|error| {
+                    usage(format_args!("line {number} of standard input: {error}"))
+                })
+            };
+            listed(false)?.into_iter().map(parse).collect::<Result<_>>()?
+        }
+    };
+    let count = derivations.len();
+    // A command reads its inputs as they are now, whatever the scope saw earlier.
+    let scope = session.optional_scope()?.filter(|_| derive.command.is_empty());
+    let plan = session.project.manifest().plan(derivations, scope.as_ref())?;
+    for input in plan.absent_inputs().take(10) {
+        session.output.remark(format_args!("{input} does not exist, so its absence is the input."));
+    }
+    if let Some(program) = derive.command.first() {
+        let status = child::supervise(child::command(session, &derive.command), None)?;
+        if !status.success() {
+            session.output.remark(format_args!(
+                "{} ended with {status}; nothing was recorded.",
+                Printable(program.display())
+            ));
+            return Ok(child::exit_of(status));
+        }
+    }
+    plan.record()?;
+    session.output.done(&json!({ "outcome": "done", "derived": count }), "")
+}
+
+fn parse_line(session: &Session, line: &str) -> Result<(Subject, Vec<Subject>)> {
+    // The parser's own "at line 1" would contradict the number in front.
+    let Line { output, from } = serde_json::from_str(line)
+        .map_err(|error| usage(error.to_string().replace(" at line 1 ", " at ")))?;
+    let output = session.subject(output.as_ref())?;
+    if from.is_empty() {
+        return Err(usage("`from` is empty"));
+    } else if !output.as_path().is_some_and(|path| session.project.root().join(path).is_file()) {
+        return Err(usage(format_args!("the output {output} is not a file that exists")));
+    }
+    Ok((output, from.iter().map(|input| session.subject(input.as_ref())).collect::<Result<_>>()?))
+}
+
+pub fn stale(session: &Session, typed: &[OsString]) -> Result<Exit> {
+    let manifest = session.project.manifest();
+    let report = if typed.is_empty() {
+        manifest.stale()
+    } else {
+        manifest.stale_among(session.subjects(typed)?)
+    };
+    session.output.show(&report, || {
+        lines(
+            report
+                .findings()
+                .iter()
+                .filter_map(Verdict::subject)
+                .map(|output| session.typed(output)),
+        )
+    })?;
+    // The list holds only names, and an unknown needs its reason.
+    for finding in report
+        .findings()
+        .iter()
+        .filter(|finding| finding.freshness() == Freshness::Unknown && !session.output.json)
+        .take(10)
+    {
+        match finding {
+            Verdict::Unknown(reason) if reason.kind() == ReasonKind::Empty => {
+                session.output.remark("Nothing has been derived yet.")
+            }
+            _ => session.output.remark(finding),
+        }
+    }
+    Ok(report.freshness().into())
+}
+
+pub fn why(session: &Session, typed: &OsStr) -> Result<Exit> {
+    let output = session.subject(typed)?;
+    let report = session.project.manifest().stale_among([&output]);
+    // Whatever is wrong upstream reaches the output, which comes last.
+    let Some(finding) = report.findings().last() else {
+        session.output.show(&report, || {
+            format!(
+                "{}: {output} and all that it was derived from are unchanged",
+                Exit::DONE.paint("fresh")
+            )
+        })?;
+        return Ok(Exit::DONE);
+    };
+    let object = json!({
+        "verdict": report.freshness(),
+        "findings": [finding],
+        "chain": finding.chain().map(Subject::to_text).collect::<Vec<_>>(),
+        "work": report.work(),
+    });
+    let chain = finding.chain().map(|input| format!("  from {input}"));
+    session.output.show(&object, || {
+        output::findings(std::slice::from_ref(finding))
+            + &lines([output.to_string()].into_iter().chain(chain))
+    })?;
+    Ok(report.freshness().into())
+}
+
+pub fn invalidate(session: &Session, typed: &OsStr) -> Result<Exit> {
+    session.project.manifest().invalidate(session.subject(typed)?)?;
+    session.output.done(&json!({ "outcome": "done" }), "")
+}
+
+pub fn underive(session: &Session, typed: &OsStr) -> Result<Exit> {
+    session.project.manifest().underive(session.subject(typed)?)?;
+    session.output.done(&json!({ "outcome": "done" }), "")
+}
+
+pub fn affected(session: &Session, typed: &OsStr) -> Result<Exit> {
+    reads::list_subjects(
+        session,
+        "affected",
+        &session.project.manifest().affected(session.subject(typed)?)?,
+    )
+}
+
+pub fn graph(session: &Session, format: GraphFormat) -> Result<Exit> {
+    let graph = session.project.manifest().graph()?;
+    match format {
+        _ if session.output.json => session.output.show(&graph, String::new)?,
+        GraphFormat::Dot => session.output.content(graph.to_dot().as_bytes())?,
+        GraphFormat::Mermaid => session.output.content(graph.to_mermaid().as_bytes())?,
+    }
+    Ok(Exit::DONE)
+}

@@ -1,0 +1,153 @@
+//! What the command prints, and how it exits.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+use drift_witness::{Error, ErrorKind, Freshness, Report, Result, Verdict};
+use serde::Serialize;
+use serde_json::json;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Exit(pub u8);
+
+impl Exit {
+    pub const DONE: Exit = Exit(0);
+    pub const STOPPED: Exit = Exit(1);
+    pub const ERROR: Exit = Exit(2);
+    pub const UNKNOWN: Exit = Exit(3);
+
+    /// `word` in the colour of this outcome.
+    pub fn paint(self, word: impl Display) -> String {
+        let colour = match self {
+            Exit::DONE => AnsiColor::Green,
+            Exit::UNKNOWN => AnsiColor::Yellow,
+            _ => AnsiColor::Red,
+        };
+        let style = Style::new().bold().fg_color(Some(colour.into()));
+        format!("{style}{word}{style:#}")
+    }
+}
+
+impl From<Freshness> for Exit {
+    fn from(freshness: Freshness) -> Exit {
+        match freshness {
+            Freshness::Fresh => Exit::DONE,
+            Freshness::Drifted => Exit::STOPPED,
+            Freshness::Unknown => Exit::UNKNOWN,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+    pub quiet: bool,
+}
+
+/// Standard output that takes a closed pipe quietly, so that the exit status is
+/// still the verdict and a read through `head` is still recorded.
+pub struct Stdout;
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(bytes.len()),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Output {
+    pub fn content(self, bytes: &[u8]) -> Result<()> {
+        Stdout.write_all(bytes).map_err(|error| crate::io_error("standard output", &error))
+    }
+
+    /// Prints the object under `--json`, and otherwise the text, unless quiet.
+    pub fn show(self, object: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        if self.json {
+            return self.content(
+                &[serde_json::to_vec(object).map_err(crate::usage)?, b"\n".into()].concat(),
+            );
+        }
+        let text = if self.quiet { String::new() } else { text() };
+        if text.is_empty() {
+            return Ok(());
+        }
+        let has_colour =
+            anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+        let text = if has_colour { text } else { anstream::adapter::strip_str(&text).to_string() };
+        self.content((text + "\n").as_bytes())
+    }
+
+    pub fn done(self, object: &impl Serialize, text: &str) -> Result<Exit> {
+        self.show(object, || text.into()).map(|()| Exit::DONE)
+    }
+
+    /// Something for a person, beside the command's own output.
+    pub fn remark(self, text: impl Display) {
+        if !self.quiet {
+            let _ = writeln!(anstream::stderr(), "{text}");
+        }
+    }
+
+    pub fn report(self, report: &Report) -> Result<Exit> {
+        self.show(report, || describe(report))?;
+        Ok(report.freshness().into())
+    }
+
+    pub fn shows_progress(self) -> bool {
+        !self.quiet && io::stderr().is_terminal()
+    }
+
+    pub fn error(self, error: &Error) -> Exit {
+        let (exit, outcome) = match error.kind() {
+            ErrorKind::Drifted | ErrorKind::Refused => (Exit::STOPPED, "refused"),
+            ErrorKind::Held => (Exit::STOPPED, "held"),
+            ErrorKind::Unknown | ErrorKind::Source => (Exit::UNKNOWN, "unknown"),
+            ErrorKind::Indeterminate => (Exit::UNKNOWN, "indeterminate"),
+            _ => (Exit::ERROR, "error"),
+        };
+        let _ = writeln!(anstream::stderr(), "{}: {error}", exit.paint(outcome));
+        let verdict =
+            error.findings().iter().map(Verdict::freshness).max().unwrap_or(Freshness::Unknown);
+        let object = json!({ "outcome": outcome, "message": error.to_string(), "verdict": verdict, "findings": error.findings() });
+        let _ = self.show(&object, String::new);
+        exit
+    }
+}
+
+pub fn describe(report: &Report) -> String {
+    let (work, freshness) = (report.work(), report.freshness());
+    let tally = match report.findings().len() {
+        0 => format!("{} checked, {} hashed", work.checked, work.hashed),
+        found => format!("{} in {} checked", count(found, "finding"), work.checked),
+    };
+    format!("{}{}: {tally}", findings(report.findings()), Exit::from(freshness).paint(freshness))
+}
+
+/// One finding a line, each with its line end.
+pub fn findings(findings: &[Verdict]) -> String {
+    const SHOWN: usize = 100;
+    let line = |finding: &Verdict| {
+        format!("{}  {finding}\n", Exit::from(finding.freshness()).paint(finding.freshness()))
+    };
+    let mut lines: String = findings.iter().take(SHOWN).map(line).collect();
+    if findings.len() > SHOWN {
+        lines += &format!("… and {} more; --json lists them all\n", findings.len() - SHOWN);
+    }
+    lines
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn lines<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,165 @@
+//! Reading into a scope, and checking it.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::ops::RangeInclusive;
+
+use drift_witness::{Error, ErrorKind, Printable, ReadSet, Result, Subject, ToSubject};
+use serde_json::json;
+
+use crate::args::ScopeCommand;
+use crate::output::{self, Exit, Stdout, count, lines};
+use crate::session::{Session, listed};
+use crate::{child, status, usage};
+
+pub fn line_range(text: &str) -> Result<RangeInclusive<usize>, String> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let number = |text: &str, open| {
+        if text.is_empty() {
+            Ok(open)
+        } else {
+            text.parse().map_err(|_| "expected 7, 40-80 or 40-")
+        }
+    };
+    Ok(number(first, 1)?..=number(last, usize::MAX)?)
+}
+
+pub fn read(
+    session: &Session,
+    typed: &[OsString],
+    lines: Option<RangeInclusive<usize>>,
+) -> Result<Exit> {
+    let (scope, subjects) = (session.scope()?, session.subjects(typed)?);
+    if !session.output.json {
+        return subjects
+            .iter()
+            .try_for_each(|subject| read_to(session, &scope, subject, lines.clone(), Stdout))
+            .map(|()| Exit::DONE);
+    }
+    let mut read = Vec::new();
+    for subject in &subjects {
+        let mut content = Vec::new();
+        read_to(session, &scope, subject, lines.clone(), &mut content)?;
+        let text = String::from_utf8_lossy(&content);
+        read.push(json!({ "subject": subject.to_text(), "content": text, "lossy": text.as_bytes() != content }));
+    }
+    session.output.done(&json!({ "subjects": read }), "")
+}
+
+fn read_to(
+    session: &Session,
+    scope: &ReadSet,
+    subject: &Subject,
+    range: Option<RangeInclusive<usize>>,
+    mut output: impl Write,
+) -> Result<()> {
+    let is_glob = subject.strip_prefix("glob:").is_some();
+    let content = match (range, subject.as_path()) {
+        (Some(range), Some(path)) => scope.read_lines(path, range)?,
+        (Some(_), None) => {
+            return Err(usage(format_args!("--lines is for files, and {subject} is not one")));
+        }
+        (None, _) if is_glob || subject.strip_prefix("list:").is_some() => {
+            let mut names = Vec::new();
+            scope.refresh_to(subject, &mut names)?;
+            let show = |name: &str| match name.to_subject() {
+                Ok(file) if is_glob => format!("{}\n", session.typed(&file)),
+                _ => format!("{}\n", Printable(name)),
+            };
+            String::from_utf8_lossy(&names)
+                .split_terminator('\0')
+                .map(show)
+                .collect::<String>()
+                .into()
+        }
+        (None, _) => {
+            return scope.refresh_to(subject, output).map_err(|error| match error.kind() {
+                kind @ ErrorKind::Io(std::io::ErrorKind::NotFound) => {
+                    Error::new(kind, format_args!("{error}. `track` records that it is absent"))
+                }
+                _ => error,
+            });
+        }
+    };
+    output.write_all(&content).map_err(|error| crate::io_error("standard output", &error))
+}
+
+pub fn track(session: &Session, typed: &[OsString], stdin: bool, null: bool) -> Result<Exit> {
+    let (scope, mut subjects) = (session.scope()?, session.subjects(typed)?);
+    for (number, item) in if stdin { listed(null)? } else { Vec::new() } {
+        subjects.push(
+            session
+                .subject(item.as_ref())
+                .map_err(|error| usage(format_args!("line {number} of standard input: {error}")))?,
+        );
+    }
+    scope.refresh_all(&subjects)?;
+    session.output.done(&json!({ "tracked": subjects.len() }), "")
+}
+
+pub fn verify(session: &Session, typed: &[OsString]) -> Result<Exit> {
+    let scope = session.scope()?;
+    session.output.report(&if typed.is_empty() {
+        scope.verify()
+    } else {
+        scope.verify_only(session.subjects(typed)?)
+    })
+}
+
+pub fn guard(session: &Session, command: &[OsString]) -> Result<Exit> {
+    let report = session.scope()?.verify();
+    if report.is_fresh() {
+        return child::become_command(child::command(session, command));
+    }
+    session.output.show(&report, String::new)?;
+    session.output.remark(format_args!(
+        "{}\n{} was not run.",
+        output::describe(&report),
+        Printable(command[0].display())
+    ));
+    Ok(report.freshness().into())
+}
+
+pub fn forget(session: &Session, typed: &[OsString]) -> Result<Exit> {
+    let scope = session.scope()?;
+    if typed.is_empty() {
+        scope.clear()?;
+    }
+    for subject in session.subjects(typed)? {
+        if !scope.forget(&subject)? {
+            session.output.remark(format_args!("{subject} was not in the scope."));
+        }
+    }
+    session.output.done(&json!({ "outcome": "done" }), "")
+}
+
+pub fn scope(session: &Session, command: ScopeCommand) -> Result<Exit> {
+    let Session { project, output, .. } = session;
+    match command {
+        ScopeCommand::List => {
+            let scopes = project.scopes()?;
+            output.done(
+                &json!({ "scopes": scopes }),
+                &lines(scopes.iter().map(status::describe_scope)),
+            )
+        }
+        ScopeCommand::Show => list_subjects(session, "subjects", &session.scope()?.subjects()?),
+        ScopeCommand::Copy { from, to } => {
+            project.copy_scope(&from, &to)?;
+            output.done(&json!({ "outcome": "done" }), "")
+        }
+        ScopeCommand::Prune { older_than } => {
+            let pruned = project.prune_scopes(older_than.0)?;
+            let listed = pruned
+                .iter()
+                .map(status::describe_scope)
+                .chain([format!("{} deleted.", count(pruned.len(), "scope"))]);
+            output.done(&json!({ "pruned": pruned }), &lines(listed))
+        }
+    }
+}
+
+pub fn list_subjects(session: &Session, key: &str, subjects: &[Subject]) -> Result<Exit> {
+    let object = json!({ key: subjects.iter().map(Subject::to_text).collect::<Vec<_>>() });
+    session.output.done(&object, &lines(subjects.iter().map(|subject| session.typed(subject))))
+}

@@ -1,0 +1,122 @@
+//! What every command starts from: the project, found once, and the scope.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use drift_witness::{Project, ReadSet, Result, Subject, ToSubject};
+use indicatif::{ProgressBar, ProgressFinish};
+
+use crate::args::Options;
+use crate::output::Output;
+
+pub struct Session {
+    pub project: Project,
+    pub output: Output,
+    pub scope_name: Option<String>,
+    pub folder: PathBuf,
+}
+
+impl Session {
+    pub fn start(options: &Options, output: Output) -> Result<Session> {
+        let project = options.config.as_ref().map_or_else(Project::discover, Project::open)?;
+        let folder = std::env::current_dir()
+            .map_err(|error| crate::io_error("the working directory", &error))?;
+        Ok(Session {
+            project,
+            output,
+            scope_name: options.scope.clone().filter(|name| !name.is_empty()),
+            folder,
+        })
+    }
+
+    pub fn scope(&self) -> Result<ReadSet> {
+        self.optional_scope()?.ok_or_else(|| {
+            crate::usage("this needs a scope: pass --scope NAME, or set DRIFT_WITNESS_SCOPE")
+        })
+    }
+
+    pub fn optional_scope(&self) -> Result<Option<ReadSet>> {
+        let scope = self.scope_name.as_deref().map(|name| self.project.scope(name)).transpose()?;
+        Ok(scope.map(|scope| {
+            if self.output.shows_progress() { scope.with_progress(progress_bar()) } else { scope }
+        }))
+    }
+
+    pub fn subject(&self, typed: &OsStr) -> Result<Subject> {
+        let subject = typed
+            .to_str()
+            .map_or_else(|| Path::new(typed).to_subject(), |text| Ok(Subject::parse(text)))?;
+        self.project.subject(&self.folder, subject)
+    }
+
+    pub fn subjects(&self, typed: &[OsString]) -> Result<Vec<Subject>> {
+        typed.iter().map(|typed| self.subject(typed)).collect()
+    }
+
+    /// A subject as it would be typed here, so that a list can be fed to another command.
+    pub fn typed(&self, subject: &Subject) -> Subject {
+        let (Some(path), Ok(here)) =
+            (subject.as_path(), self.folder.strip_prefix(self.project.root()))
+        else {
+            let outside =
+                subject.as_path().and_then(|path| self.project.root().join(path).to_subject().ok());
+            return outside.unwrap_or_else(|| subject.clone());
+        };
+        let way = here.ancestors().enumerate().find_map(|(up, folder)| {
+            Some(Path::new(&"../".repeat(up)).join(path.strip_prefix(folder).ok()?))
+        });
+        way.and_then(|way| way.to_subject().ok()).unwrap_or_else(|| subject.clone())
+    }
+}
+
+/// It appears only once the work has proved long.
+fn progress_bar() -> impl Fn(u64, u64) + Send + Sync {
+    let (started, bar) = (Instant::now(), OnceLock::new());
+    move |done, total| {
+        if started.elapsed() > Duration::from_millis(300) {
+            let bar =
+                bar.get_or_init(|| ProgressBar::new(total).with_finish(ProgressFinish::AndClear));
+            if done < total { bar.set_position(done) } else { bar.finish_and_clear() }
+        }
+    }
+}
+
+pub fn standard_input() -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::io::stdin()
+        .read_to_end(&mut bytes)
+        .map_err(|error| crate::io_error("standard input", &error))?;
+    Ok(bytes)
+}
+
+/// The items on standard input that are not blank, each with its number.
+pub fn listed(ended_by_nul: bool) -> Result<Vec<(usize, String)>> {
+    let bytes = standard_input()?;
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let mut items = Vec::new();
+    for (item, number) in bytes.split(|byte| *byte == if ended_by_nul { 0 } else { b'\n' }).zip(1..)
+    {
+        let wrong = |problem| {
+            crate::usage(format_args!(
+                "line {number} of standard input ({:.200}) {problem}",
+                item.escape_ascii().to_string()
+            ))
+        };
+        let text = str::from_utf8(item).map_err(|_| wrong("is not UTF-8"))?;
+        if text.contains('\0') {
+            return Err(wrong("has a NUL: pass -z for such a list, or save it as UTF-8"));
+        }
+        let text = if ended_by_nul { text } else { text.trim_end_matches('\r') };
+        // Such a list would pass as one long name that is absent, and stay fresh for ever.
+        if !ended_by_nul && text.contains('\r') {
+            return Err(wrong("has a CR inside: end lines with LF or CRLF, or pass -z"));
+        }
+        if !(if ended_by_nul { text } else { text.trim() }).is_empty() {
+            items.push((number, text.to_owned()));
+        }
+    }
+    Ok(items)
+}

@@ -1,0 +1,137 @@
+//! The one-screen picture, and the effects that feed it.
+
+use drift_witness::{
+    ClaimState, ClaimStatus, EffectReport, EffectVerdict, Health, Period, Printable, Result,
+    ScopeInfo, Status,
+};
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::output::{Exit, count, lines};
+use crate::session::Session;
+use crate::usage;
+
+pub fn check_effects(session: &Session, names: &[String]) -> Result<Exit> {
+    let mut effects = session.project.effects();
+    if let Some(stranger) =
+        names.iter().find(|name| !effects.iter().any(|effect| effect.name() == *name))
+    {
+        return Err(usage(format_args!("the config has no [effect.{stranger}]")));
+    }
+    effects.retain(|effect| names.is_empty() || names.iter().any(|name| name == effect.name()));
+    if effects.is_empty() {
+        session.output.remark("The config has no [effect.NAME], so there is nothing to check.");
+    }
+    let reports = effects
+        .iter()
+        .map(|effect| session.project.check_effect(effect))
+        .collect::<Result<Vec<_>>>()?;
+    session
+        .output
+        .show(&json!({ "effects": reports }), || lines(reports.iter().map(describe_effect)))?;
+    Ok(reports.iter().map(|report| report.verdict).max().map_or(Exit::UNKNOWN, exit_of))
+}
+
+fn exit_of(verdict: EffectVerdict) -> Exit {
+    match verdict {
+        EffectVerdict::Moved => Exit::DONE,
+        EffectVerdict::Unknown => Exit::UNKNOWN,
+        EffectVerdict::Stalled => Exit::STOPPED,
+    }
+}
+
+pub fn status(session: &Session) -> Result<Exit> {
+    let status = session.project.status(&session.folder);
+    session.output.show(&status, || describe(status.clone()))?;
+    Ok(if status.errors.is_empty() { Exit::DONE } else { Exit::UNKNOWN })
+}
+
+fn describe(mut status: Status) -> String {
+    const SHOWN: usize = 8;
+    let path = |path: &std::path::PathBuf| Printable(path.display()).to_string();
+    let some = |mut rows: Vec<String>, command: &str| {
+        if rows.len() > SHOWN {
+            let more = format!("… and {} more: see `drift-witness {command}`", rows.len() - SHOWN);
+            rows.splice(SHOWN.., [more]);
+        }
+        rows
+    };
+    let health = match status.health {
+        Health::Ok => Exit::DONE.paint("ok"),
+        Health::Unknown => Exit::UNKNOWN.paint("unknown"),
+        Health::Degraded => Exit::STOPPED.paint("degraded"),
+    };
+    let effects = status.effects.iter().map(|watched| {
+        let sampled = watched
+            .effect
+            .sampled
+            .map(|at| format!("; sampled {} ago", Period::between(at, Timestamp::now())));
+        let warning = watched.warning.map(|warning| format!("; {}", Exit::STOPPED.paint(warning)));
+        [describe_effect(&watched.effect), sampled.unwrap_or_default(), warning.unwrap_or_default()]
+            .concat()
+    });
+    status.scopes.sort_by_key(|scope| std::cmp::Reverse(scope.updated));
+    let sections = [
+        ("health", vec![health]),
+        (
+            "config",
+            vec![
+                status
+                    .config
+                    .as_ref()
+                    .map_or("none: a git work tree with default settings".into(), path),
+            ],
+        ),
+        ("root", vec![path(&status.root)]),
+        ("state", vec![path(&status.state)]),
+        (
+            "rival",
+            status
+                .rivals
+                .iter()
+                .map(|rival| format!("{} is another state folder, and is not in use", path(rival)))
+                .collect(),
+        ),
+        ("scopes", some(status.scopes.iter().map(describe_scope).collect(), "scope list")),
+        ("stale", some(status.stale.iter().map(ToString::to_string).collect(), "stale")),
+        ("claims", status.claims.iter().flat_map(|claim| describe_claim(claim, 2)).collect()),
+        ("effects", effects.collect()),
+        ("error", status.errors.clone()),
+    ];
+    lines(sections.iter().flat_map(|(title, rows)| {
+        rows.iter()
+            .enumerate()
+            .map(move |(index, row)| format!("{:8} {row}", if index == 0 { title } else { "" }))
+    }))
+}
+
+pub fn describe_scope(scope: &ScopeInfo) -> String {
+    let idle = Period::between(scope.updated, Timestamp::now());
+    format!(
+        "{}: {}, changed {idle} ago",
+        Printable(&scope.name),
+        count(scope.subjects as usize, "subject")
+    )
+}
+
+/// With its latest facts, at most `facts` of them.
+pub fn describe_claim(claim: &ClaimStatus, facts: usize) -> Vec<String> {
+    let colour = match claim.state {
+        ClaimState::Free | ClaimState::Held => Exit::DONE,
+        ClaimState::Abandoned => Exit::STOPPED,
+        ClaimState::Unknown => Exit::UNKNOWN,
+    };
+    let mut rows = vec![format!(
+        "{}  {}: {}",
+        colour.paint(claim.state),
+        Printable(&claim.name),
+        Printable(&claim.evidence)
+    )];
+    rows.extend(claim.holder.iter().map(|holder| format!("  holder: {holder}")));
+    rows.extend(claim.facts.iter().rev().take(facts).map(|fact| format!("  {fact}")));
+    rows
+}
+
+fn describe_effect(report: &EffectReport) -> String {
+    format!("{}  {report}", exit_of(report.verdict).paint(report.verdict))
+}

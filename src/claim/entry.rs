@@ -1,0 +1,202 @@
+//! What is written down about a claim, and what a stranger learns of it.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::encoding::Format;
+use crate::{Printable, sys};
+
+/// A claim's record, kept as JSON. It outlives its holders, so that fences only rise.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub format: Format,
+    pub fence: u64,
+    pub grant: Option<Grant>,
+    pub facts: Vec<Fact>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Grant {
+    pub holder: Holder,
+    /// Tells apart two grants with one fence, as after the record was deleted.
+    pub nonce: String,
+    pub proof: Proof,
+}
+
+/// How the holder shows that it is alive.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Proof {
+    Lock { inode: u64, boot: u64, machine: String },
+    Lease { ttl_ms: u64, expires: Timestamp },
+}
+
+/// Who was granted a claim. All of it is for display: none of it is evidence of life.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Holder {
+    /// The name that the holder gave.
+    pub who: String,
+    /// What it said that the claim was for.
+    pub purpose: String,
+    /// The name of its host.
+    pub host: String,
+    /// The process that took the claim.
+    pub pid: u32,
+    /// When the claim was granted.
+    pub since: Timestamp,
+    /// The grant's fence number.
+    pub fence: u64,
+}
+
+/// Something that happened to a holder, written down at that moment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fact {
+    /// When it happened.
+    pub at: Timestamp,
+    /// What happened.
+    pub kind: FactKind,
+    /// To whom.
+    pub holder: Holder,
+    /// The evidence, or the holder's own account of its failure.
+    pub detail: String,
+}
+
+/// The kinds of [`Fact`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FactKind {
+    /// The holder was found dead, and another took the claim.
+    TakenOver,
+    /// The holder gave the claim up because its work failed.
+    Failed,
+    /// The claim was taken away by hand.
+    Revoked,
+}
+
+/// Whether a claim has a live holder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ClaimState {
+    /// Nobody holds it.
+    Free,
+    /// Its holder exists. That does not show that it makes progress.
+    Held,
+    /// Its holder is dead or its lease has run out. It can be taken.
+    Abandoned,
+    /// There is no evidence either way. It cannot be taken.
+    Unknown,
+}
+
+/// What a stranger can tell of a claim. Age is never evidence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ClaimStatus {
+    /// The claim's name.
+    pub name: String,
+    /// Whether it has a live holder.
+    pub state: ClaimState,
+    /// The fence of the latest grant, or 0 if there has been none.
+    pub fence: u64,
+    /// The holder on record, dead or alive.
+    pub holder: Option<Holder>,
+    /// When its lease runs out, if it is a lease.
+    pub expires: Option<Timestamp>,
+    /// What the state rests on.
+    pub evidence: String,
+    /// When that was checked.
+    pub checked: Timestamp,
+    /// The latest takeovers and failures, oldest first.
+    pub facts: Vec<Fact>,
+}
+
+impl Entry {
+    /// Ends the grant, with a fact about its holder if it did not end well.
+    pub fn end(&mut self, fact: Option<(FactKind, &str)>) {
+        const FACTS_KEPT: usize = 20;
+        if let (Some(grant), Some((kind, detail))) = (self.grant.take(), fact) {
+            self.facts.push(Fact {
+                at: Timestamp::now(),
+                kind,
+                holder: grant.holder,
+                detail: detail.chars().take(1000).collect(),
+            });
+            self.facts.drain(..self.facts.len().saturating_sub(FACTS_KEPT));
+        }
+    }
+}
+
+impl Grant {
+    pub fn expires(&self) -> Option<Timestamp> {
+        match self.proof {
+            Proof::Lease { expires, .. } => Some(expires),
+            Proof::Lock { .. } => None,
+        }
+    }
+
+    /// What a witness of the claim sees. Renewing does not change it.
+    pub fn identity(&self) -> String {
+        format!("fence {} of {} (grant {})", self.holder.fence, self.holder.who, self.nonce)
+    }
+}
+
+/// Stays the same across a restart, and differs between machines that share a host name.
+pub(super) fn machine() -> String {
+    crate::Digest::of(
+        [sys::host_name().into_bytes(), std::fs::read("/etc/machine-id").unwrap_or_default()]
+            .concat(),
+    )
+    .short()
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Holder { who, purpose, host, pid, since, fence } = self;
+        write!(
+            f,
+            "{} (pid {pid} on {}, fence {fence}, since {since:.0})",
+            Printable(who),
+            Printable(host)
+        )?;
+        if purpose.is_empty() { Ok(()) } else { write!(f, " for: {}", Printable(purpose)) }
+    }
+}
+
+impl fmt::Display for Fact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self.kind {
+            FactKind::TakenOver => "taken over from",
+            FactKind::Failed => "failed under",
+            FactKind::Revoked => "revoked from",
+        };
+        write!(f, "{:.0} {what} {}: {}", self.at, self.holder, Printable(&self.detail))
+    }
+}
+
+impl fmt::Display for ClaimState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            ClaimState::Free => "free",
+            ClaimState::Held => "held",
+            ClaimState::Abandoned => "abandoned",
+            ClaimState::Unknown => "unknown",
+        })
+    }
+}
+
+impl fmt::Display for ClaimStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "claim:{} is {}: {}.",
+            Printable(&self.name),
+            self.state,
+            Printable(&self.evidence)
+        )?;
+        self.holder.as_ref().map_or(Ok(()), |holder| write!(f, " Its holder is {holder}"))
+    }
+}

@@ -1,0 +1,116 @@
+//! The kernel lock that shows a process claim's holder to be alive.
+//!
+//! Each grant has lock files of its own, locked before the grant is written down.
+//! Takers therefore contend on the record, never on a lock, and a look cannot get in their way.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::entry::{ClaimState, Proof, machine};
+use crate::error::{At, is_absence};
+use crate::{Digest, Result, sys};
+
+pub(super) struct LockFiles {
+    holder: PathBuf,
+    /// Locked by a command that the claim was extended to.
+    command: PathBuf,
+}
+
+pub(super) struct Lock {
+    file: File,
+    files: LockFiles,
+}
+
+impl LockFiles {
+    pub fn new(folder: &Path, nonce: &str) -> LockFiles {
+        // The nonce comes from a record, and must not be able to name another file.
+        let name = Digest::of(nonce).short();
+        LockFiles {
+            holder: folder.join(format!("{name}.lock")),
+            command: folder.join(format!("{name}.command")),
+        }
+    }
+
+    pub fn take(self) -> Result<(Lock, Proof)> {
+        let folder = self.holder.parent().unwrap_or(&self.holder);
+        sys::create_private_folder(folder).at(folder)?;
+        let lock =
+            Lock { file: sys::create_new(&self.holder, 0o600).at(&self.holder)?, files: self };
+        let inode = lock
+            .file
+            .lock()
+            .and_then(|()| sys::fstat(&lock.file))
+            .at(&lock.files.holder)?
+            .stamp
+            .inode;
+        Ok((lock, Proof::Lock { inode, boot: sys::boot(), machine: machine() }))
+    }
+
+    pub fn remove(&self) {
+        let _ = (fs::remove_file(&self.holder), fs::remove_file(&self.command));
+    }
+
+    pub fn assess(&self, inode: u64, boot: u64, its_machine: &str) -> (ClaimState, String) {
+        let same_kernel = boot != 0 && boot == sys::boot();
+        let restarted = boot != 0 && sys::boot() != 0 && !same_kernel;
+        let (state, evidence) = match self.is_locked(inode) {
+            Ok(Some(true)) => (ClaimState::Held, "the kernel lock of its holder is held"),
+            _ if !same_kernel && its_machine != machine() => (
+                ClaimState::Unknown,
+                "it was taken on another host and has no lease, so nothing here shows whether its holder lives",
+            ),
+            _ if restarted => (ClaimState::Abandoned, "this host has restarted since it was taken"),
+            Ok(Some(false)) => (ClaimState::Abandoned, "the kernel has released its holder's lock"),
+            Ok(None) => (
+                ClaimState::Unknown,
+                "its lock file was deleted or replaced, so nothing shows whether its holder lives",
+            ),
+            Err(error) => {
+                return (ClaimState::Unknown, format!("its lock file cannot be read: {error}"));
+            }
+        };
+        (state, evidence.into())
+    }
+
+    /// `None` if the file that the holder locked is no longer there to ask.
+    fn is_locked(&self, inode: u64) -> io::Result<Option<bool>> {
+        let open = |path| match sys::open(path, false) {
+            Err(error) if is_absence(&error) => Ok(None),
+            opened => opened.map(Some),
+        };
+        let Some(file) = open(&self.holder)? else { return Ok(None) };
+        if sys::fstat(&file)?.stamp.inode != inode {
+            return Ok(None);
+        }
+        match file.try_lock_shared() {
+            Err(TryLockError::WouldBlock) => Ok(Some(true)),
+            Err(TryLockError::Error(error)) => Err(error),
+            Ok(()) => open(&self.command)?
+                .map_or(Ok(false), |file| sys::is_held_by_command(&file))
+                .map(Some),
+        }
+    }
+}
+
+impl Lock {
+    pub fn extend_to(&self, command: &mut Command) -> Result<()> {
+        let path = &self.files.command;
+        sys::hold_while_alive(
+            command,
+            File::options().read(true).append(true).create(true).open(path).at(path)?,
+        );
+        Ok(())
+    }
+
+    /// Closing is not enough: a forked child would keep it held.
+    pub fn unlock(&self) {
+        let _ = self.file.unlock();
+    }
+
+    /// For when no record names these files any longer.
+    pub fn remove(&self) {
+        self.files.remove();
+    }
+}

@@ -1,0 +1,273 @@
+//! Reservations whose holder a stranger can tell is dead.
+
+mod entry;
+mod held;
+mod lock;
+mod register;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use entry::{ClaimState, ClaimStatus, Fact, FactKind, Holder};
+use entry::{Grant, Proof};
+pub use held::Claim;
+use jiff::Timestamp;
+use lock::LockFiles;
+use register::{Local, Place, Register};
+
+use crate::backoff::Backoff;
+use crate::store::Store;
+use crate::subject::CLAIM;
+use crate::{Error, ErrorKind, ReadSet, Result, Source, Subject, sys};
+
+/// The claims of a project, or of a fleet on a shared source.
+///
+/// ```no_run
+/// use drift_witness::{Project, Terms};
+///
+/// let project = Project::discover()?;
+/// let reads = project.scope("deployer")?;
+/// let mut claim = project.claims().take("deploy", &Terms::new("deployer"))?;
+/// claim.guard(&reads)?; // its writes are refused if the claim is lost
+/// # Ok::<(), drift_witness::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Claims(Arc<Register>);
+
+/// Who asks for a claim, and how.
+#[derive(Clone, Debug)]
+pub struct Terms {
+    who: String,
+    purpose: String,
+    ttl: Option<Duration>,
+    wait: Duration,
+}
+
+impl Terms {
+    /// A process claim, held by a kernel lock for as long as this process lives, and tried once.
+    pub fn new(who: impl Into<String>) -> Terms {
+        Terms { who: who.into(), purpose: String::new(), ttl: None, wait: Duration::ZERO }
+    }
+
+    /// Says what the claim is for. Anyone who looks at the claim sees it.
+    #[must_use]
+    pub fn purpose(self, purpose: impl Into<String>) -> Terms {
+        Terms { purpose: purpose.into(), ..self }
+    }
+
+    /// Makes it a lease that runs out after `ttl` unless [renewed](Claim::renew),
+    /// for a holder that is not one process or is on another host.
+    #[must_use]
+    pub fn lease(self, ttl: Duration) -> Terms {
+        Terms { ttl: Some(ttl), ..self }
+    }
+
+    /// Waits up to this long for the claim.
+    #[must_use]
+    pub fn wait(self, wait: Duration) -> Terms {
+        Terms { wait, ..self }
+    }
+}
+
+impl Claims {
+    /// Leases kept on a source that can swap, under names that start with `prefix`,
+    /// such as `s3://bucket/claims/`.
+    ///
+    /// Hosts' clocks are assumed to agree to within `skew`: a holder stops at the end
+    /// of its lease by its own clock, and a stranger waits `skew` longer by its.
+    pub fn on(source: &Arc<impl Source>, prefix: &str, skew: Duration) -> Claims {
+        Claims::remote(source.clone(), prefix, skew)
+    }
+
+    pub(crate) fn remote(source: Arc<dyn Source>, prefix: &str, skew: Duration) -> Claims {
+        Claims(Arc::new(Register { source, place: Place::Remote(prefix.into()), skew }))
+    }
+
+    pub(crate) fn local(store: Arc<Store>, locks: PathBuf) -> Claims {
+        Claims(Arc::new(Register {
+            source: Arc::new(Local(store)),
+            place: Place::Local(locks),
+            skew: Duration::ZERO,
+        }))
+    }
+
+    pub(crate) fn local_names(store: &Arc<Store>) -> Result<Vec<String>> {
+        Ok(Local(store.clone())
+            .notes()
+            .all::<Vec<u8>>()?
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect())
+    }
+
+    /// The source of `claim:NAME` subjects.
+    pub(crate) fn source(&self) -> Arc<dyn Source> {
+        self.0.clone()
+    }
+
+    /// Whether only leases can be taken here, as on a source that hosts share.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.0.place, Place::Remote(_))
+    }
+
+    /// Looks at a claim without disturbing anyone who holds or takes it.
+    pub fn status(&self, name: &str) -> Result<ClaimStatus> {
+        Ok(self.0.look(name)?.1)
+    }
+
+    /// Takes a claim that is free or abandoned. Its fence is durable when this returns.
+    ///
+    /// The error is [`Held`](ErrorKind::Held) if its holder lives, and
+    /// [`Unknown`](ErrorKind::Unknown) if nothing shows whether it does.
+    pub fn take(&self, name: &str, terms: &Terms) -> Result<Claim> {
+        let mut backoff = Backoff::new(
+            terms.wait,
+            Duration::from_millis(if self.is_shared() { 500 } else { 50 }),
+        );
+        loop {
+            // Looking first spares those who only wait a lock file each time.
+            match require_vacant(&self.status(name)?).and_then(|()| self.try_take(name, terms)) {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Held | ErrorKind::Unknown)
+                        && backoff.wait() => {}
+                taken => return taken,
+            }
+        }
+    }
+
+    fn try_take(&self, name: &str, terms: &Terms) -> Result<Claim> {
+        let nonce = sys::nonce();
+        let (lock, lock_proof) = match (&self.0.place, terms.ttl) {
+            (_, Some(_)) => (None, None),
+            (Place::Local(folder), None) => Some(LockFiles::new(folder, &nonce).take()?).unzip(),
+            (Place::Remote(_), None) => {
+                return Err(Error::invalid("a claim that hosts share must be a lease"));
+            }
+        };
+        let mut replaced = None;
+        let granted = self.0.amend(name, |entry| {
+            if let Some(own) = entry.grant.as_ref().filter(|grant| grant.nonce == nonce) {
+                return Ok(own.clone());
+            }
+            let status = self.0.assess(name, entry);
+            // A holder that has just released takes its lock file along; the next look will tell.
+            let is_outdated = status.state == ClaimState::Unknown && self.0.entry(name)? != *entry;
+            require_vacant(&if is_outdated {
+                ClaimStatus { state: ClaimState::Held, ..status.clone() }
+            } else {
+                status.clone()
+            })?;
+            replaced = entry.grant.clone();
+            entry.end(Some((FactKind::TakenOver, &status.evidence)));
+            entry.fence = entry
+                .fence
+                .checked_add(1)
+                .ok_or_else(|| Error::new(ErrorKind::Store, "the claim's fence is damaged"))?;
+            let (who, purpose) = (terms.who.clone(), terms.purpose.clone());
+            let holder = Holder {
+                who,
+                purpose,
+                host: sys::host_name(),
+                pid: std::process::id(),
+                since: Timestamp::now(),
+                fence: entry.fence,
+            };
+            let proof = lock_proof
+                .clone()
+                .map_or_else(|| held::lease(terms.ttl.unwrap_or_default()), Ok)?;
+            Ok(entry.grant.insert(Grant { holder, nonce: nonce.clone(), proof }).clone())
+        });
+        let grant = granted.inspect_err(|_| lock.iter().for_each(lock::Lock::remove))?;
+        self.remove_lock_files(replaced.as_ref());
+        let mut claim = self.claim(name, grant);
+        (claim.lock, claim.predecessor) = (lock, replaced.map(|grant| grant.holder));
+        Ok(claim)
+    }
+
+    /// Picks up the lease that guards `reads`, in a later process. It is refused if the lease was lost.
+    pub fn resume(&self, name: &str, reads: &ReadSet) -> Result<Claim> {
+        let subject = Subject::named([CLAIM, name].concat());
+        let not_held = |why| {
+            Error::new(
+                ErrorKind::Refused,
+                format_args!("{subject} is not a lease of this scope: {why}"),
+            )
+        };
+        // A set that has only looked at the claim has its identity, but not the holder's mark.
+        let is_holders = |record: &crate::record::Record| {
+            record.seen.token().is_some_and(|token| crate::Trust::Earned.relies_on(token))
+        };
+        let record = reads
+            .ledger
+            .get(&subject)?
+            .filter(is_holders)
+            .ok_or_else(|| not_held("it has not taken it"))?;
+        let grant = self.0.entry(name)?.grant;
+        let witness = crate::Witness::new(record, Some(self.source()));
+        match witness.verify() {
+            crate::Verdict::Drifted(change) => return Err(Error::refused(change)),
+            verdict => verdict.require_fresh()?,
+        }
+        let grant = grant
+            .filter(|grant| matches!(grant.proof, Proof::Lease { .. }))
+            .ok_or_else(|| not_held("a process holds it"))?;
+        let mut claim = self.claim(name, grant);
+        claim.guarded.push(reads.clone());
+        Ok(claim)
+    }
+
+    /// Frees a claim whoever holds it, and writes that down. It is the way out of
+    /// the unknown state, for someone who knows that the holder is gone.
+    pub fn revoke(&self, name: &str, why: &str) -> Result<()> {
+        let mut revoked = None;
+        self.0.amend(name, |entry| {
+            // On a retry, a newer grant is not the one that the caller meant.
+            if revoked.is_none()
+                || revoked.as_ref().map(|grant: &Grant| &grant.nonce)
+                    == entry.grant.as_ref().map(|grant| &grant.nonce)
+            {
+                revoked = entry.grant.clone();
+                entry.end(Some((FactKind::Revoked, why)));
+            }
+            Ok(())
+        })?;
+        self.remove_lock_files(revoked.as_ref());
+        Ok(())
+    }
+
+    fn claim(&self, name: &str, grant: Grant) -> Claim {
+        let owner = Some(std::process::id());
+        Claim {
+            register: self.0.clone(),
+            name: name.into(),
+            grant,
+            lock: None,
+            predecessor: None,
+            guarded: Vec::new(),
+            owner,
+        }
+    }
+
+    fn remove_lock_files(&self, grant: Option<&Grant>) {
+        grant.and_then(|grant| self.0.lock_files(grant)).iter().for_each(LockFiles::remove);
+    }
+}
+
+fn require_vacant(status: &ClaimStatus) -> Result<()> {
+    match status.state {
+        ClaimState::Free | ClaimState::Abandoned => Ok(()),
+        ClaimState::Held => Err(Error::new(ErrorKind::Held, status)),
+        ClaimState::Unknown => Err(Error::new(
+            ErrorKind::Unknown,
+            format_args!("{status}. If you know that it is gone, revoke the claim"),
+        )),
+    }
+}
+
+impl fmt::Debug for Claims {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Claims").field("shared", &self.is_shared()).finish_non_exhaustive()
+    }
+}

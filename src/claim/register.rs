@@ -1,0 +1,249 @@
+//! Where claims are written down: the local store, or any source that can swap.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::entry::{ClaimState, ClaimStatus, Entry, Grant, Proof};
+use super::lock::LockFiles;
+use crate::backoff::Backoff;
+use crate::error::At;
+use crate::reading::Reading;
+use crate::source::Keep;
+use crate::store::Store;
+use crate::store::notes::Notes;
+use crate::subject::CLAIM;
+use crate::{
+    Digest, Error, ErrorKind, Expected, Observation, Result, Sink, Source, Subject, Swap, Token,
+};
+
+#[derive(Clone)]
+pub(super) struct Register {
+    pub source: Arc<dyn Source>,
+    pub place: Place,
+    /// How long after a lease's end a stranger still treats it as held.
+    pub skew: Duration,
+}
+
+#[derive(Clone)]
+pub(super) enum Place {
+    /// The folder of the lock files.
+    Local(PathBuf),
+    /// What comes before a claim's name in its subject.
+    Remote(String),
+}
+
+impl Register {
+    fn key(&self, name: &str) -> Result<Subject> {
+        const LONGEST_NAME: usize = 200;
+        if name.is_empty() || name.len() > LONGEST_NAME {
+            return Err(Error::invalid(format_args!(
+                "a claim's name must be 1 to {LONGEST_NAME} bytes long"
+            )));
+        }
+        // Every server has its own ideas of slashes, dots and percent signs.
+        let escape = |byte: u8| {
+            if byte.is_ascii_alphanumeric() || byte == b'-' {
+                char::from(byte).to_string()
+            } else {
+                format!("_{byte:02x}")
+            }
+        };
+        Ok(Subject::named(match &self.place {
+            Place::Local(_) => name.to_owned(),
+            Place::Remote(prefix) => {
+                format!("{prefix}{}.json", name.bytes().map(escape).collect::<String>())
+            }
+        }))
+    }
+
+    fn load(&self, key: &Subject) -> Result<(Entry, Reading)> {
+        let reading = Reading::take(&*self.source, key, Keep::Everything)?;
+        reading.seen(key)?;
+        let entry = reading.content.as_deref().map_or(Ok(Entry::default()), serde_json::from_slice);
+        Ok((
+            entry.map_err(|error| {
+                Error::new(
+                    ErrorKind::Store,
+                    format_args!("the claim record {key} cannot be read: {error}"),
+                )
+            })?,
+            reading,
+        ))
+    }
+
+    pub fn entry(&self, name: &str) -> Result<Entry> {
+        Ok(self.load(&self.key(name)?)?.0)
+    }
+
+    /// Changes the record by compare-and-swap. `amend` may meet its own change, if a reply was lost.
+    pub fn amend<T>(
+        &self,
+        name: &str,
+        mut amend: impl FnMut(&mut Entry) -> Result<T>,
+    ) -> Result<T> {
+        let key = self.key(name)?;
+        let mut backoff = Backoff::new(Duration::from_secs(30), Duration::from_millis(50));
+        loop {
+            let (before, reading) = self.load(&key)?;
+            let mut entry = before.clone();
+            let result = amend(&mut entry)?;
+            if entry == before {
+                return Ok(result);
+            }
+            let body = serde_json::to_vec(&entry).map_err(Error::invalid)?;
+            let expected = reading
+                .token()
+                .zip(reading.digest())
+                .map(|(token, digest)| Expected { token, digest });
+            let failure = match self.source.swap(&key, expected, Some(&body)) {
+                Ok(Swap::Done(_)) => return Ok(result),
+                Ok(Swap::Refused) => Error::new(
+                    ErrorKind::Source,
+                    format_args!("the claim record {key} kept changing"),
+                ),
+                Err(error) if error.kind() == ErrorKind::Indeterminate => error,
+                Err(error) => return Err(error),
+            };
+            if !backoff.wait() {
+                return Err(failure);
+            }
+        }
+    }
+
+    pub fn lock_files(&self, grant: &Grant) -> Option<LockFiles> {
+        match (&self.place, &grant.proof) {
+            (Place::Local(folder), Proof::Lock { .. }) => {
+                Some(LockFiles::new(folder, &grant.nonce))
+            }
+            _ => None,
+        }
+    }
+
+    /// What a stranger makes of a record.
+    pub fn assess(&self, name: &str, entry: &Entry) -> ClaimStatus {
+        let checked = Timestamp::now();
+        let (state, evidence) =
+            match entry.grant.as_ref().map(|grant| (&grant.proof, self.lock_files(grant))) {
+                None if entry.fence == 0 => (ClaimState::Free, "it has never been taken".into()),
+                None => (ClaimState::Free, "its last holder no longer has it".into()),
+                Some((Proof::Lease { expires, .. }, _))
+                    if crate::Period::between(*expires, checked).0 > self.skew =>
+                {
+                    (ClaimState::Abandoned, format!("its lease ran out at {expires:.3}"))
+                }
+                Some((Proof::Lease { expires, .. }, _)) => {
+                    (ClaimState::Held, format!("its lease runs until {expires:.3}"))
+                }
+                Some((Proof::Lock { inode, boot, machine }, Some(files))) => {
+                    files.assess(*inode, *boot, machine)
+                }
+                Some((Proof::Lock { .. }, None)) => (
+                    ClaimState::Unknown,
+                    "it has no lease, and its holder's lock is out of reach".into(),
+                ),
+            };
+        let (holder, expires) =
+            entry.grant.as_ref().map(|grant| (grant.holder.clone(), grant.expires())).unzip();
+        ClaimStatus {
+            name: name.into(),
+            state,
+            fence: entry.fence,
+            holder,
+            expires: expires.flatten(),
+            evidence,
+            checked,
+            facts: entry.facts.clone(),
+        }
+    }
+
+    pub fn look(&self, name: &str) -> Result<(Entry, ClaimStatus)> {
+        let mut entry = self.entry(name)?;
+        loop {
+            let status = self.assess(name, &entry);
+            if matches!(status.state, ClaimState::Free | ClaimState::Held) {
+                return Ok((entry, status));
+            }
+            // A holder that released between the two looks is neither dead nor missing.
+            match self.entry(name)? {
+                again if again == entry => return Ok((entry, status)),
+                again => entry = again,
+            }
+        }
+    }
+}
+
+/// A claim as a subject. Its content is who holds it and under which fence.
+impl Source for Register {
+    fn serves(&self, subject: &Subject) -> bool {
+        subject.is_claim()
+    }
+
+    fn observe(
+        &self,
+        subject: &Subject,
+        _: Option<&Token>,
+        content: &mut Sink<'_>,
+    ) -> Result<Observation> {
+        let (entry, status) = self.look(subject.strip_prefix(CLAIM).unwrap_or_default())?;
+        let Some(grant) = entry.grant else { return Ok(Observation::Other("free")) };
+        match status.state {
+            // The holder stops at the end of its lease. Only strangers allow for skew.
+            _ if grant.expires().is_some_and(|expires| expires <= status.checked) => {
+                Ok(Observation::Other("expired"))
+            }
+            ClaimState::Held => {
+                writeln!(content, "{}", grant.identity()).at(subject.as_str())?;
+                Ok(Observation::Content(Token::untrusted(grant.identity())))
+            }
+            ClaimState::Unknown => Err(Error::new(ErrorKind::Unknown, status.evidence)),
+            _ => Ok(Observation::Other("abandoned")),
+        }
+    }
+}
+
+/// Claim records in the store, as a source, so that one piece of code serves both places.
+pub(super) struct Local(pub Arc<Store>);
+
+impl Local {
+    pub fn notes(&self) -> Notes<'_> {
+        Notes { store: &self.0, area: "claim" }
+    }
+}
+
+impl Source for Local {
+    fn serves(&self, _: &Subject) -> bool {
+        true
+    }
+
+    fn observe(
+        &self,
+        subject: &Subject,
+        _: Option<&Token>,
+        content: &mut Sink<'_>,
+    ) -> Result<Observation> {
+        let Some(body) = self.notes().get::<Vec<u8>>(subject.as_str())? else {
+            return Ok(Observation::Absent);
+        };
+        content.write_all(&body).at(subject.as_str())?;
+        Ok(Observation::Content(Token::NONE))
+    }
+
+    fn swap(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: Option<&[u8]>,
+    ) -> Result<Swap> {
+        self.notes().amend(subject.as_str(), |body: &mut Option<Vec<u8>>| {
+            if body.as_ref().map(Digest::of) != expected.map(|expected| expected.digest) {
+                return Swap::Refused;
+            }
+            *body = new.map(<[u8]>::to_vec);
+            Swap::Done(Token::NONE)
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! What a probe has seen, and the pure judgement of it.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{EffectVerdict, Expect};
+use crate::encoding::Format;
+use crate::{Digest, Period, Printable};
+
+/// One look at an effect.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sample {
+    /// A count or another measure.
+    Number(f64),
+    /// The hash of something that should change.
+    Digest(Digest),
+}
+
+/// The samples of one effect: the latest 64 distinct values, and when it last moved.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    format: Format,
+    /// Oldest first. A value that repeats takes no more room, so sampling often forgets nothing.
+    runs: Vec<Run>,
+    /// The first sample, or the latest that was progress.
+    flat_since: Option<Timestamp>,
+    has_moved: bool,
+    /// Why the latest attempt gave no sample.
+    failure: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Run {
+    value: Sample,
+    first: Timestamp,
+    last: Timestamp,
+}
+
+impl History {
+    pub(super) fn add(&mut self, sample: Result<Sample, String>, at: Timestamp, expect: Expect) {
+        const RUNS_KEPT: usize = 64;
+        // Of two probes that overlapped, the one that began later has the last word.
+        if self.latest().is_some_and(|(_, last)| at < last) {
+            return;
+        }
+        self.failure = sample.as_ref().err().cloned();
+        let Ok(value) = sample else { return };
+        if let Some(run) = self.runs.last_mut().filter(|run| run.value == value) {
+            run.last = at;
+            return;
+        }
+        let is_progress = self.is_progress(value, expect);
+        if is_progress || self.flat_since.is_none() {
+            (self.flat_since, self.has_moved) = (Some(at), is_progress);
+        }
+        self.runs.push(Run { value, first: at, last: at });
+        self.runs.drain(..self.runs.len().saturating_sub(RUNS_KEPT));
+    }
+
+    fn is_progress(&self, value: Sample, expect: Expect) -> bool {
+        let mut earlier = self.runs.iter().rev().map(|run| run.value);
+        match (expect, earlier.next(), value) {
+            (Expect::Change, Some(_), _) => true,
+            // A count that dips and comes back to where it was has shipped nothing.
+            (Expect::Increase, Some(Sample::Number(last)), Sample::Number(now)) => {
+                now > last && earlier.next() != Some(value)
+            }
+            _ => false,
+        }
+    }
+
+    pub(super) fn latest(&self) -> Option<(Sample, Timestamp)> {
+        self.runs.last().map(|run| (run.value, run.last))
+    }
+
+    /// The verdict, why, and for how long it has been flat if it is stalled.
+    pub(super) fn judge(
+        &self,
+        period: Duration,
+        now: Timestamp,
+    ) -> (EffectVerdict, String, Option<Duration>) {
+        // Another probe may have finished a moment after `now` was taken.
+        const OVERLAP: Period = Period(Duration::from_secs(60));
+        let unknown = |why| (EffectVerdict::Unknown, why, None);
+        if let Some(failure) = &self.failure {
+            return unknown(format!("the probe failed: {}", Printable(failure)));
+        }
+        let (Some((value, sampled)), Some(since)) = (self.latest(), self.flat_since) else {
+            return unknown("it has not been sampled".into());
+        };
+        let window = Period(period.saturating_add(period / 2));
+        let (flat, age) = (Period::between(since, sampled), Period::between(sampled, now));
+        if Period::between(now, sampled) > OVERLAP {
+            unknown(format!("its last sample, of {sampled:.0}, is ahead of the clock"))
+        } else if self.has_moved && Period::between(since, now) < window {
+            (
+                EffectVerdict::Moved,
+                format!("it moved {} ago, and is at {value}", Period::between(since, now)),
+                None,
+            )
+        } else if age > window {
+            unknown(format!("it was last sampled {age} ago"))
+        } else if flat >= window {
+            (
+                EffectVerdict::Stalled,
+                format!("no progress for {flat}; it is at {value}"),
+                Some(flat.0),
+            )
+        } else {
+            unknown(format!(
+                "it is at {value}, watched for {flat} of the {window} that it takes to tell"
+            ))
+        }
+    }
+}
+
+impl fmt::Display for Sample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Sample::Number(number) => number.fmt(f),
+            Sample::Digest(digest) => write!(f, "{digest:.12}"),
+        }
+    }
+}

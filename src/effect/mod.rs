@@ -1,0 +1,250 @@
+//! A witness turned round: evidence that something the job does not own has moved.
+
+mod history;
+mod probe;
+
+use std::fmt;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use history::{History, Sample};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Printable, ReadSet, Result, Subject};
+
+/// A probe of what a job achieves, rather than of what it reports.
+///
+/// ```
+/// use drift_witness::{Effect, EffectVerdict, Evidence, Expect, History, Sample};
+/// use std::time::Duration;
+///
+/// let day = Duration::from_secs(24 * 3600);
+/// let posts = Effect::new("publish", Expect::Increase, day, || Ok(Sample::Number(13.0))).evidence(Evidence::External);
+/// let mut history = History::default();
+/// let monday = "2027-01-04T09:00:00Z".parse()?;
+/// assert_eq!(posts.check(&mut history, monday).verdict, EffectVerdict::Unknown);
+/// assert_eq!(posts.check(&mut history, monday + 4 * day).verdict, EffectVerdict::Stalled);
+/// # Ok::<(), jiff::Error>(())
+/// ```
+///
+/// [`Project::check_effect`](crate::Project::check_effect) keeps the history in the store.
+#[derive(Clone)]
+pub struct Effect {
+    name: String,
+    expect: Expect,
+    period: Duration,
+    evidence: Evidence,
+    probe: Arc<dyn Fn() -> Result<Sample> + Send + Sync>,
+    /// What is sampled. A history of something else says nothing about this.
+    probed: String,
+}
+
+/// What counts as progress.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Expect {
+    /// A number rises. A drop is not progress, nor is coming straight back from one.
+    Increase,
+    /// The sample differs from the last.
+    Change,
+}
+
+/// Whose word a sample is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Evidence {
+    /// The job's own output, which can move while nothing is achieved.
+    #[default]
+    SelfReported,
+    /// Something that the job does not own.
+    External,
+}
+
+/// Whether a job is having its effect. The worse one is the greater.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EffectVerdict {
+    /// It made progress within the last 1.5 periods.
+    Moved,
+    /// The probe failed, or the history does not cover the last 1.5 periods.
+    Unknown,
+    /// It has made none for 1.5 periods.
+    Stalled,
+}
+
+/// An effect's verdict, with its label and what it rests on.
+#[must_use]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct EffectReport {
+    /// The effect's name.
+    pub name: String,
+    /// Whether it moved.
+    pub verdict: EffectVerdict,
+    /// Whose word that is.
+    pub evidence: Evidence,
+    /// The verdict in words.
+    pub message: String,
+    /// For how many seconds it has been flat, if it is stalled.
+    pub stalled_seconds: Option<u64>,
+    /// The latest sample.
+    pub sample: Option<Sample>,
+    /// When that was taken.
+    pub sampled: Option<Timestamp>,
+}
+
+impl Effect {
+    /// An effect that `probe` samples, and that should move once in each `period`.
+    pub fn new(
+        name: &str,
+        expect: Expect,
+        period: Duration,
+        probe: impl Fn() -> Result<Sample> + Send + Sync + 'static,
+    ) -> Effect {
+        Effect {
+            name: name.into(),
+            expect,
+            period,
+            evidence: Evidence::default(),
+            probe: Arc::new(probe),
+            probed: String::new(),
+        }
+    }
+
+    /// Samples what a shell command prints: a number, or anything that should change.
+    /// One that fails or outlasts `timeout` gives no sample.
+    pub fn of_command(
+        name: &str,
+        expect: Expect,
+        period: Duration,
+        command: &str,
+        timeout: Duration,
+    ) -> Effect {
+        Effect::of_prepared_command(name, expect, period, (command, timeout), |_| {})
+    }
+
+    pub(crate) fn of_prepared_command(
+        name: &str,
+        expect: Expect,
+        period: Duration,
+        (command, timeout): (&str, Duration),
+        prepare: impl Fn(&mut Command) + Send + Sync + 'static,
+    ) -> Effect {
+        let script = command.to_owned();
+        let probe = move || probe::from_command(&script, timeout, expect, &prepare);
+        Effect { probed: format!("command {command}"), ..Effect::new(name, expect, period, probe) }
+    }
+
+    /// Samples a subject, through the root and the sources of `reads`, which records
+    /// nothing. To increase, it must hold a number, or be a glob, whose names are counted.
+    pub fn of_subject(
+        name: &str,
+        expect: Expect,
+        period: Duration,
+        subject: Subject,
+        reads: &ReadSet,
+    ) -> Effect {
+        let (probed, reads) = (format!("subject {subject}"), reads.clone());
+        Effect {
+            probed,
+            ..Effect::new(name, expect, period, move || {
+                probe::from_subject(&reads, &subject, expect)
+            })
+        }
+    }
+
+    /// Labels the effect. It is self-reported unless told otherwise.
+    #[must_use]
+    pub fn evidence(self, evidence: Evidence) -> Effect {
+        Effect { evidence, ..self }
+    }
+
+    /// The effect's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Takes a sample, adds it to `history` as of `now`, and judges.
+    pub fn check(&self, history: &mut History, now: Timestamp) -> EffectReport {
+        self.add(self.sample(), history, now)
+    }
+
+    /// Judges `history` as of `now`. It runs no probe.
+    pub fn report(&self, history: &History, now: Timestamp) -> EffectReport {
+        let (verdict, message, stalled) = history.judge(self.period, now);
+        let (sample, sampled) = history.latest().unzip();
+        let stalled_seconds = stalled.map(|flat| flat.as_secs());
+        EffectReport {
+            name: self.name.clone(),
+            verdict,
+            evidence: self.evidence,
+            message,
+            stalled_seconds,
+            sample,
+            sampled,
+        }
+    }
+
+    pub(crate) fn sample(&self) -> Result<Sample, String> {
+        match (self.probe)().map_err(|error| error.to_string())? {
+            Sample::Number(number) if !number.is_finite() => {
+                Err(format!("it gave {number}, which is no number"))
+            }
+            Sample::Digest(_) if self.expect == Expect::Increase => {
+                Err("it gave a digest, which cannot increase".into())
+            }
+            sample => Ok(sample),
+        }
+    }
+
+    pub(crate) fn add(
+        &self,
+        sample: Result<Sample, String>,
+        history: &mut History,
+        now: Timestamp,
+    ) -> EffectReport {
+        history.add(sample, now, self.expect);
+        self.report(history, now)
+    }
+
+    /// Histories are comparable only while this stays the same, so the two labels never blend.
+    pub(crate) fn definition(&self) -> Digest {
+        Digest::of(format!("{} {} {}", self.expect == Expect::Increase, self.evidence, self.probed))
+    }
+}
+
+impl fmt::Debug for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Effect")
+            .field("name", &self.name)
+            .field("period", &self.period)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Evidence::SelfReported => "self-reported",
+            Evidence::External => "external",
+        })
+    }
+}
+
+impl fmt::Display for EffectVerdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            EffectVerdict::Moved => "moved",
+            EffectVerdict::Unknown => "unknown",
+            EffectVerdict::Stalled => "stalled",
+        })
+    }
+}
+
+impl fmt::Display for EffectReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}): {}", Printable(&self.name), self.evidence, self.message)
+    }
+}

@@ -1,0 +1,96 @@
+//! Taking a sample from a command or a subject.
+
+use std::io::{self, Read};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use super::{Expect, Sample};
+use crate::backoff::Backoff;
+use crate::names::Names;
+use crate::reading::not_found;
+use crate::source::Keep;
+use crate::{Digest, Error, ErrorKind, Period, ReadSet, Result, Subject, sys};
+
+const MOST_OUTPUT: u64 = 64 << 20;
+
+pub(super) fn from_subject(reads: &ReadSet, subject: &Subject, expect: Expect) -> Result<Sample> {
+    let subject = reads.subject(subject)?;
+    let reading = reads.look(&subject, Keep::Nothing)?;
+    let digest = reading.seen(&subject)?.digest().ok_or_else(|| not_found(&subject))?;
+    match (expect, reading.content) {
+        (Expect::Change, _) => Ok(Sample::Digest(digest)),
+        (Expect::Increase, Some(names)) if subject.is_listing() => {
+            Ok(Sample::Number(Names(names).iter().count() as f64))
+        }
+        (Expect::Increase, content) => number(&content.unwrap_or_default()),
+    }
+}
+
+pub(super) fn from_command(
+    script: &str,
+    timeout: Duration,
+    expect: Expect,
+    prepare: impl Fn(&mut Command),
+) -> Result<Sample> {
+    let output =
+        run(script, timeout, prepare).map_err(|error| Error::new(ErrorKind::Source, error))?;
+    match expect {
+        Expect::Increase => number(&output),
+        Expect::Change if output.trim_ascii().is_empty() => {
+            Err(Error::invalid("it printed nothing"))
+        }
+        Expect::Change => Ok(Sample::Digest(Digest::of(output))),
+    }
+}
+
+/// The text is not quoted in the error, since errors are stored and content is not.
+fn number(text: &[u8]) -> Result<Sample> {
+    let number = String::from_utf8_lossy(text).trim_start_matches('\u{feff}').trim().parse();
+    number
+        .map(Sample::Number)
+        .map_err(|_| Error::invalid("it gave no number, such as 1234 or 12.5, and nothing else"))
+}
+
+fn run(script: &str, timeout: Duration, prepare: impl Fn(&mut Command)) -> io::Result<Vec<u8>> {
+    /// A shell's status when `head` has cut a pipeline short.
+    const CLOSED_PIPE: i32 = 141;
+    let mut patience = Backoff::new(timeout, Duration::from_millis(5));
+    let mut child = sys::spawn_shell(script, |command| {
+        prepare(command.stdin(Stdio::null()).stdout(Stdio::piped()))
+    })?;
+    let (sender, receiver) = mpsc::channel();
+    let stdout = child.stdout.take();
+    let read = move || {
+        let mut output = Vec::new();
+        let read =
+            stdout.map_or(Ok(0), |stdout| stdout.take(MOST_OUTPUT + 1).read_to_end(&mut output));
+        let _ = sender.send(read.map(|_| output));
+    };
+    let finish = || {
+        let late = || io::Error::other(format!("it did not finish within {}", Period(timeout)));
+        std::thread::Builder::new().spawn(read)?;
+        let output = receiver.recv_timeout(timeout).map_err(|_| late())??;
+        if output.len() as u64 > MOST_OUTPUT {
+            return Err(io::Error::other(format!(
+                "it printed more than {} MiB",
+                MOST_OUTPUT >> 20
+            )));
+        }
+        loop {
+            match child.try_wait()? {
+                Some(status) => return Ok((status, output)),
+                None if patience.wait() => {}
+                None => return Err(late()),
+            }
+        }
+    };
+    match finish() {
+        Ok((status, output)) if matches!(status.code(), Some(0 | CLOSED_PIPE)) => Ok(output),
+        Ok((status, _)) => Err(io::Error::other(format!("it ended with {status}"))),
+        Err(error) => {
+            sys::kill_group(&mut child);
+            Err(error)
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! One walk that looks at each subject once and gives each output its verdict and its explanation.
+
+use std::borrow::Cow;
+
+use super::Manifest;
+use super::node::{Edge, EdgeDetail, Node};
+use super::part::Part;
+use super::plan::names_aside;
+use crate::check::{Checked, Checker, Outcome, PAGE_LEN, Page, Rules};
+use crate::judge::Seen;
+use crate::record::{Detail, Record};
+use crate::subject::VALUE;
+use crate::{
+    Change, ChangeKind, Digest, Freshness, Reason, ReasonKind, Result, Token, Verdict, Work,
+};
+
+pub(super) struct Assessment {
+    /// The positions that were assessed, each after its inputs.
+    pub order: Vec<usize>,
+    /// By position, what is wrong with a node. Boxed, since most have nothing wrong.
+    findings: Vec<Option<Box<Findings>>>,
+}
+
+struct Findings {
+    /// With its inputs, or that it was invalidated.
+    inherited: Option<Verdict>,
+    /// The worse of that and what has happened to its own bytes.
+    overall: Verdict,
+}
+
+impl Assessment {
+    pub fn overall(&self, at: usize) -> Option<&Verdict> {
+        Some(&self.findings[at].as_ref()?.overall)
+    }
+
+    pub fn inherited(&self, at: usize) -> Option<&Verdict> {
+        self.findings[at].as_ref()?.inherited.as_ref()
+    }
+}
+
+/// Nodes as the checker takes them.
+struct Picked<'a> {
+    nodes: &'a [Node],
+    picks: &'a [usize],
+}
+
+impl Page for Picked<'_> {
+    fn len(&self) -> usize {
+        self.picks.len()
+    }
+
+    fn records(&self) -> Result<Cow<'_, [Record]>> {
+        Ok(self.picks.iter().map(|at| self.nodes[*at].latest.clone()).collect())
+    }
+}
+
+impl Manifest {
+    /// With `roots_matter` false, a root's own bytes are looked at only if another node rests on them.
+    pub(super) fn assess(
+        &self,
+        part: &Part,
+        roots: &[usize],
+        roots_matter: bool,
+        work: &mut Work,
+    ) -> Result<Assessment> {
+        let order = part.order(roots)?;
+        let mut matters = vec![false; part.nodes.len()];
+        for at in &order {
+            matters[*at] |= roots_matter;
+            for edge in part.nodes[*at].edges() {
+                matters[part.position(edge.input)?] = true;
+            }
+        }
+        let is_value = |at: usize| part.nodes[at].subject().strip_prefix(VALUE).is_some();
+        work.checked += order.iter().filter(|at| is_value(**at)).count() as u64;
+        let picks: Vec<_> =
+            (0..part.nodes.len()).filter(|at| matters[*at] && !is_value(*at)).collect();
+        let checked = self.look_at(part, &picks, work)?;
+        let mut outcomes = vec![None; part.nodes.len()];
+        for checked in &checked {
+            outcomes[picks[checked.index]] = Some(&checked.outcome);
+        }
+
+        let mut assessment = Assessment {
+            order: Vec::new(),
+            findings: std::iter::repeat_with(|| None).take(part.nodes.len()).collect(),
+        };
+        for &at in &order {
+            let node = &part.nodes[at];
+            let (mut inherited, mut own) = (None, None);
+            if let Some(made) = &node.made {
+                if made.invalidated {
+                    inherited = Some(Verdict::Drifted(Change::new(
+                        node.subject(),
+                        ChangeKind::Invalidated,
+                    )));
+                }
+                for edge in &made.inputs {
+                    let input = part.position(edge.input)?;
+                    // Trouble further upstream is the deeper cause, so it is asked first.
+                    let passed_on = |finding: &Verdict| finding.passed_to(node.subject());
+                    keep_worse(&mut inherited, || assessment.overall(input).map(passed_on));
+                    keep_worse(&mut inherited, || {
+                        compare(edge, &part.nodes[input], outcomes[input], node)
+                            .as_ref()
+                            .map(passed_on)
+                    });
+                }
+                own = compare(
+                    &Edge { input: node.id, digest: Some(made.digest), detail: None },
+                    node,
+                    outcomes[at],
+                    node,
+                );
+            } else if let Some(other) = node.same_as {
+                let other = part.position(other)?;
+                (inherited, own) =
+                    (assessment.inherited(other).cloned(), assessment.overall(other).cloned());
+            }
+            let mut overall = inherited.clone();
+            keep_worse(&mut overall, || own);
+            assessment.findings[at] =
+                overall.map(|overall| Box::new(Findings { inherited, overall }));
+        }
+        Ok(Assessment { order, ..assessment })
+    }
+
+    fn look_at(&self, part: &Part, picks: &[usize], work: &mut Work) -> Result<Vec<Checked>> {
+        let pages: Vec<_> =
+            picks.chunks(PAGE_LEN).map(|picks| Picked { nodes: &part.nodes, picks }).collect();
+        // An edge may hold any version, so what has changed is hashed too.
+        let rules = Rules { trust: self.trust, identify: true };
+        let checker =
+            Checker { sources: &self.sources, rules, complete: &|_| None, progress: None };
+        let (checked, more) =
+            checker.check(&pages.iter().map(|page| page as _).collect::<Vec<_>>())?;
+        *work += more;
+        let newer: Vec<_> = checked
+            .iter()
+            .filter_map(|checked| {
+                Some((&checked.record.subject, checked.outcome.newer(&checked.record)?))
+            })
+            .collect();
+        if !newer.is_empty() {
+            // The verdicts stand without this; failing only costs the next check time.
+            let _ = self.shelf.write(&mut |nodes| {
+                for (subject, seen) in &newer {
+                    let Some(id) = nodes.find(subject)? else { continue };
+                    nodes.put(Node {
+                        latest: Record::new(subject, Seen::clone(seen), Detail::None),
+                        ..nodes.get(id)?
+                    })?;
+                }
+                Ok(())
+            });
+        }
+        Ok(checked)
+    }
+}
+
+fn keep_worse(worst: &mut Option<Verdict>, other: impl FnOnce() -> Option<Verdict>) {
+    let so_far = worst.as_ref().map(Verdict::freshness);
+    if so_far != Some(Freshness::Drifted)
+        && let Some(other) = other().filter(|other| Some(other.freshness()) > so_far)
+    {
+        *worst = Some(other);
+    }
+}
+
+/// How `input` differs now from what `edge` saw. No outcome means that it is as last seen.
+fn compare(edge: &Edge, input: &Node, outcome: Option<&Outcome>, output: &Node) -> Option<Verdict> {
+    let subject = input.subject();
+    let now = match outcome {
+        Some(Outcome { verdict: unknown @ Verdict::Unknown(_), .. }) => {
+            return Some(unknown.clone());
+        }
+        Some(Outcome { verdict: Verdict::Drifted(change), now: None, .. }) => {
+            return Some(Verdict::Drifted(change.clone()));
+        }
+        Some(Outcome { now: Some(now), .. }) => now,
+        _ => &input.latest.seen,
+    };
+    let mut digest = now.digest();
+    if subject.strip_prefix(VALUE).is_some() {
+        digest = input.made.as_ref().map(|made| made.digest);
+        if digest.is_none() {
+            return Some(Verdict::Unknown(Reason::new(Some(subject), ReasonKind::NeverDerived)));
+        }
+    }
+    let names = match outcome.map(|outcome| &outcome.detail) {
+        Some(Detail::Names(names)) => Some(names_aside(subject, names, output.subject())),
+        _ => None,
+    };
+    let digest = names.as_ref().map(|names| names.digest()).or(digest);
+    let kind = match (
+        edge.digest,
+        digest,
+        edge.detail.as_deref(),
+        &names,
+        now.token().and_then(Token::version),
+    ) {
+        (was, now, ..) if was == now => return None,
+        (Some(Digest::NOTHING), ..) => ChangeKind::ReadTwice,
+        (None, ..) => ChangeKind::Appeared,
+        (_, None, ..) => ChangeKind::Deleted,
+        (_, _, Some(EdgeDetail::Names(was)), Some(now), _) => was.change_to(now),
+        (_, _, Some(EdgeDetail::Version(was)), _, Some(now)) if was != now => {
+            ChangeKind::Superseded { was: was.clone(), now: now.into() }
+        }
+        _ => ChangeKind::Modified { hunks: Vec::new() },
+    };
+    let mut change = Change::new(subject, kind);
+    change.now = digest;
+    Some(Verdict::Drifted(change))
+}

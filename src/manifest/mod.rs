@@ -1,0 +1,197 @@
+//! Which output was derived from which inputs.
+
+mod assess;
+mod draft;
+mod graph;
+pub(crate) mod node;
+mod part;
+mod plan;
+mod query;
+mod values;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, RwLock};
+
+use draft::Draft;
+pub use graph::Graph;
+use node::{Node, Nodes, Shelf, Table};
+use part::Part;
+pub use plan::Plan;
+use values::Values;
+
+use crate::record::Record;
+use crate::root::Root;
+use crate::sources::Sources;
+use crate::{Error, ReadSet, Result, Source, Subject, ToSubject, Trust, Witness};
+
+/// Which output was derived from which inputs. Drift in an input makes stale
+/// everything derived from it, and nothing else.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let root = folder.path();
+/// # std::fs::write(root.join("spec.md"), "Two replicas.\n")?;
+/// use drift_witness::{Manifest, ReadSet};
+///
+/// let manifest = Manifest::new(root)?;
+/// let reads = ReadSet::new(root)?;
+/// let spec = reads.read_to_string("spec.md")?;
+/// reads.write("summary.md", spec.to_uppercase())?;
+/// manifest.derive("summary.md", &reads)?;
+///
+/// std::fs::write(root.join("spec.md"), "Three replicas.\n")?;
+/// assert!(!manifest.stale().is_fresh());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// An output that is derived again with the same bytes leaves its dependents
+/// fresh. Clones share one graph.
+#[derive(Clone)]
+pub struct Manifest {
+    shelf: Arc<dyn Shelf>,
+    sources: Arc<Sources>,
+    trust: Trust,
+}
+
+impl Manifest {
+    /// An empty manifest in memory, whose relative paths mean `root`.
+    pub fn new(root: impl AsRef<Path>) -> Result<Manifest> {
+        let root = Root::new(root.as_ref())?;
+        root.require_present()?;
+        Ok(Manifest::over(
+            Arc::new(RwLock::new(Table::default())),
+            Arc::new(Sources::new(root)),
+            Trust::default(),
+        ))
+    }
+
+    pub(crate) fn over(shelf: Arc<dyn Shelf>, sources: Arc<Sources>, trust: Trust) -> Manifest {
+        sources.attach(Arc::new(Values(shelf.clone())));
+        Manifest { shelf, sources, trust }
+    }
+
+    /// Lets the manifest check the inputs that `source` serves.
+    pub fn attach(&self, source: &Arc<impl Source>) {
+        self.sources.attach(source.clone());
+    }
+
+    /// Records that the file `output`, as it is now, was made from what `inputs` read.
+    ///
+    /// It replaces any earlier derivation of the output. The set's witness of the
+    /// output itself and its claims are not inputs. A cycle is an error that shows the path.
+    pub fn derive(&self, output: impl AsRef<Path>, inputs: &ReadSet) -> Result<()> {
+        self.witness_made(&[self.subject(output)?])?
+            .iter()
+            .try_for_each(|output| self.record(output, inputs))
+    }
+
+    /// As [`Manifest::derive`] for something that is not a file, such as a summary kept
+    /// in memory. It becomes the subject `value:NAME`, and only its digest is kept.
+    pub fn derive_value(
+        &self,
+        name: &str,
+        content: impl AsRef<[u8]>,
+        inputs: &ReadSet,
+    ) -> Result<()> {
+        self.record(&values::record(name, content.as_ref()), inputs)
+    }
+
+    /// A witness that the named value is `content`, to [`insert`](ReadSet::insert) into a set that uses it.
+    pub fn adopt_value(&self, name: &str, content: impl AsRef<[u8]>) -> Witness {
+        Witness::new(
+            values::record(name, content.as_ref()),
+            Some(Arc::new(Values(self.shelf.clone()))),
+        )
+    }
+
+    /// Makes an output, and so its dependents, stale until it is derived again.
+    pub fn invalidate(&self, output: impl ToSubject) -> Result<()> {
+        self.amend(output, |nodes, mut node| {
+            node.made.iter_mut().for_each(|made| made.invalidated = true);
+            nodes.put(node)
+        })
+    }
+
+    /// Takes an output out of the manifest. To its dependents it becomes a plain input.
+    pub fn underive(&self, output: impl ToSubject) -> Result<()> {
+        self.amend(output, |nodes, node| {
+            nodes.put(Node { made: None, ..node })?;
+            let part = Part::whole(nodes)?;
+            let mut is_used = vec![false; part.nodes.len()];
+            part.order(&part.outputs())?.into_iter().for_each(|at| is_used[at] = true);
+            // A real name is kept for as long as it leads to an output.
+            let leads_to_output = |node: &Node| {
+                node.same_as
+                    .and_then(|id| part.position(id).ok())
+                    .is_some_and(|at| part.nodes[at].made.is_some())
+            };
+            part.nodes
+                .iter()
+                .zip(is_used)
+                .filter(|(node, is_used)| !is_used && !leads_to_output(node))
+                .try_for_each(|(node, _)| nodes.delete(node.id))
+        })
+    }
+
+    fn amend(
+        &self,
+        output: impl ToSubject,
+        amend: impl Fn(&mut dyn Nodes, Node) -> Result<()>,
+    ) -> Result<()> {
+        let output = self.subject(output)?;
+        self.shelf.write(&mut |nodes| {
+            let id = self.find_output(nodes, &output)?;
+            let stranger = || {
+                crate::Verdict::Unknown(crate::Reason::new(
+                    Some(&output),
+                    crate::ReasonKind::NeverDerived,
+                ))
+            };
+            let node =
+                nodes.get(id.ok_or_else(|| {
+                    Error::stopped(crate::ErrorKind::Unknown, vec![stranger()])
+                })?)?;
+            amend(nodes, node)
+        })
+    }
+
+    fn record(&self, output: &Record, inputs: &ReadSet) -> Result<()> {
+        let real_name = |record: &Record| record.real.as_deref().unwrap_or(&record.subject).clone();
+        let mut inputs = self.import(inputs)?;
+        inputs.retain(|input| !input.subject.is_claim() && real_name(input) != real_name(output));
+        if inputs.is_empty() {
+            return Err(plan::no_inputs(&output.subject));
+        }
+        self.shelf.write(&mut |nodes| {
+            let mut draft = Draft::new(nodes)?;
+            draft.derive(output, inputs.iter())?;
+            draft.finish()?.into_iter().try_for_each(|node| nodes.put(node))
+        })
+    }
+
+    fn subject(&self, subject: impl ToSubject) -> Result<Subject> {
+        self.sources.root().subject(subject.to_subject()?)
+    }
+
+    fn real(&self, subject: &Subject) -> Option<Box<Subject>> {
+        self.sources.root().real(subject).map(Box::new)
+    }
+
+    /// A subject of `reads`, spelled for this manifest's root.
+    fn respell(&self, reads: &ReadSet, subject: &Subject) -> Result<Subject> {
+        if reads.root() == self.sources.root().path() {
+            Ok(subject.clone())
+        } else {
+            self.subject(reads.sources.root().absolute(subject))
+        }
+    }
+}
+
+impl fmt::Debug for Manifest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Manifest")
+            .field("root", &self.sources.root().path())
+            .finish_non_exhaustive()
+    }
+}

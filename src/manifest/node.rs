@@ -1,0 +1,146 @@
+//! The graph as it is kept: one node for each subject, with the edges to its inputs.
+
+use std::collections::HashMap;
+use std::sync::{PoisonError, RwLock};
+
+use serde::{Deserialize, Serialize};
+
+use crate::names::Names;
+use crate::record::Record;
+use crate::{Digest, Error, ErrorKind, Result, Subject};
+
+pub(crate) type Id = u32;
+
+/// Its fields, in this order, are part of format 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Node {
+    pub id: Id,
+    /// The latest look at the subject. It lets one `stat` answer for every edge to it.
+    pub latest: Record,
+    pub made: Option<Made>,
+    /// Another spelling of this file, on the way to the one under which it is an output.
+    pub same_as: Option<Id>,
+    /// Whether anything was ever derived from it. If not, it cannot be on a cycle.
+    pub was_used: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Made {
+    pub digest: Digest,
+    pub invalidated: bool,
+    pub inputs: Vec<Edge>,
+}
+
+/// What an input was when the output was made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Edge {
+    pub input: Id,
+    /// `None` if it was absent.
+    pub digest: Option<Digest>,
+    pub detail: Option<Box<EdgeDetail>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum EdgeDetail {
+    /// A listing's names, the output's own aside.
+    Names(Names),
+    Version(String),
+}
+
+impl Node {
+    pub fn subject(&self) -> &Subject {
+        &self.latest.subject
+    }
+
+    pub fn edges(&self) -> &[Edge] {
+        self.made.as_ref().map_or(&[], |made| &made.inputs)
+    }
+
+    /// The `nth` node that this one's freshness rests on.
+    pub fn dependency(&self, nth: usize) -> Option<Id> {
+        let edges = self.edges();
+        edges.get(nth).map(|edge| edge.input).or(self.same_as.filter(|_| nth == edges.len()))
+    }
+
+    pub fn dependencies(&self) -> impl Iterator<Item = Id> {
+        (0..).map_while(|nth| self.dependency(nth))
+    }
+}
+
+/// The nodes, inside one transaction.
+pub(crate) trait Nodes {
+    fn find(&self, subject: &Subject) -> Result<Option<Id>>;
+    fn get(&self, id: Id) -> Result<Node>;
+    /// In order of id.
+    fn all(&self) -> Result<Vec<Node>>;
+    fn next_id(&self) -> Result<Id>;
+    fn put(&mut self, node: Node) -> Result<()>;
+    fn delete(&mut self, id: Id) -> Result<()>;
+}
+
+/// Where the nodes are kept. A write checks everything before its first `put`.
+pub(crate) trait Shelf: Send + Sync {
+    fn read(&self, work: &mut dyn FnMut(&dyn Nodes) -> Result<()>) -> Result<()>;
+    fn write(&self, work: &mut dyn FnMut(&mut dyn Nodes) -> Result<()>) -> Result<()>;
+}
+
+impl dyn Shelf {
+    pub fn ask<T: Default>(&self, mut question: impl FnMut(&dyn Nodes) -> Result<T>) -> Result<T> {
+        let mut answer = T::default();
+        self.read(&mut |nodes| question(nodes).map(|found| answer = found))?;
+        Ok(answer)
+    }
+}
+
+pub(crate) fn broken() -> Error {
+    Error::new(ErrorKind::Store, "the manifest is damaged: an edge leads nowhere, or in a circle")
+}
+
+#[derive(Default)]
+pub(crate) struct Table {
+    nodes: Vec<Option<Node>>,
+    ids: HashMap<Subject, Id>,
+}
+
+impl Nodes for Table {
+    fn find(&self, subject: &Subject) -> Result<Option<Id>> {
+        Ok(self.ids.get(subject).copied())
+    }
+
+    fn get(&self, id: Id) -> Result<Node> {
+        self.nodes.get(id as usize).cloned().flatten().ok_or_else(broken)
+    }
+
+    fn all(&self) -> Result<Vec<Node>> {
+        Ok(self.nodes.iter().flatten().cloned().collect())
+    }
+
+    fn next_id(&self) -> Result<Id> {
+        Ok(self.nodes.len() as Id)
+    }
+
+    fn put(&mut self, node: Node) -> Result<()> {
+        let index = node.id as usize;
+        self.nodes.resize(self.nodes.len().max(index + 1), None);
+        self.ids.insert(node.subject().clone(), node.id);
+        self.nodes[index] = Some(node);
+        Ok(())
+    }
+
+    fn delete(&mut self, id: Id) -> Result<()> {
+        if let Some(node) = self.nodes.get_mut(id as usize).and_then(Option::take) {
+            self.ids.remove(node.subject());
+        }
+        Ok(())
+    }
+}
+
+impl Shelf for RwLock<Table> {
+    fn read(&self, work: &mut dyn FnMut(&dyn Nodes) -> Result<()>) -> Result<()> {
+        work(&*RwLock::read(self).unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn write(&self, work: &mut dyn FnMut(&mut dyn Nodes) -> Result<()>) -> Result<()> {
+        work(&mut *RwLock::write(self).unwrap_or_else(PoisonError::into_inner))
+    }
+}

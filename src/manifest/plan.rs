@@ -1,0 +1,227 @@
+//! Derivations whose inputs have been witnessed, and whose outputs are about to be made.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Manifest;
+use super::draft::Draft;
+use super::node::{Node, Nodes};
+use crate::judge::Seen;
+use crate::names::Names;
+use crate::record::{Detail, Record};
+use crate::subject::{GLOB, LIST, VALUE};
+use crate::{Error, ReadSet, Result, Subject, ToSubject, sys};
+
+/// Inputs that were witnessed before the work began. [`Plan::record`] completes it.
+///
+/// An input that changes during the work leaves the output stale, as it should.
+#[must_use = "nothing is recorded until `record` is called"]
+#[derive(Debug)]
+pub struct Plan {
+    manifest: Manifest,
+    derivations: Vec<(Subject, Vec<Subject>)>,
+    inputs: HashMap<Subject, Record>,
+}
+
+impl Manifest {
+    /// Witnesses the named inputs of each output, and fails now if they would make a cycle.
+    ///
+    /// An input that `reads` holds is taken as it was read; any other as it is now.
+    /// A glob covers the contents of its files as well as their names, the output aside.
+    pub fn plan(
+        &self,
+        derivations: impl IntoIterator<Item = (Subject, Vec<Subject>)>,
+        reads: Option<&ReadSet>,
+    ) -> Result<Plan> {
+        let mut plan =
+            Plan { manifest: self.clone(), derivations: Vec::new(), inputs: HashMap::new() };
+        let mut outputs = HashSet::new();
+        for (output, inputs) in derivations {
+            let output = self.subject(output)?;
+            if !output.is_file() {
+                return Err(Error::invalid(format_args!(
+                    "{output} cannot be an output here: it is not a file"
+                )));
+            } else if inputs.is_empty() {
+                return Err(no_inputs(&output));
+            } else if !outputs.insert(output.clone()) {
+                return Err(Error::invalid(format_args!("{output} is derived twice")));
+            }
+            plan.derivations.push((
+                output,
+                inputs.iter().map(|input| self.subject(input)).collect::<Result<_>>()?,
+            ));
+        }
+        let mut read = HashMap::new();
+        for record in reads.map(|reads| self.import(reads)).transpose()?.unwrap_or_default() {
+            if let Some(real) = &record.real {
+                read.entry(Subject::clone(real)).or_insert_with(|| record.clone());
+            }
+            read.insert(record.subject.clone(), record);
+        }
+        plan.witness_inputs(&read)?;
+        if plan.add_members()? {
+            plan.witness_inputs(&read)?;
+        }
+        let unmade = |output: &Subject| Record {
+            real: self.real(output),
+            ..Record::new(output, Seen::Absent, Detail::None)
+        };
+        let outputs: Vec<_> = plan.derivations.iter().map(|(output, _)| unmade(output)).collect();
+        self.shelf.read(&mut |nodes| plan.draft(nodes, &outputs).map(drop))?;
+        Ok(plan)
+    }
+
+    /// The records of a set, spelled for this manifest's root.
+    pub(super) fn import(&self, reads: &ReadSet) -> Result<Vec<Record>> {
+        let import = |record: Record| {
+            let subject = self.respell(reads, &record.subject)?;
+            if let (None, Ok(source)) = (subject.local_path(), reads.sources.serving(&subject)) {
+                self.sources.route(&subject, source);
+            }
+            let mut record = Record { real: self.real(&subject), subject, ..record };
+            // A glob's names are spelled as its pattern is.
+            if let (Detail::Names(names), Some(_)) =
+                (&record.detail, record.subject.strip_prefix(GLOB))
+                && reads.root() != self.sources.root().path()
+            {
+                let respell = |name: &std::path::PathBuf| {
+                    self.respell(reads, &name.to_subject()?).map(|name| name.as_str().to_owned())
+                };
+                record.detail = Detail::Names(
+                    Names::new(names.paths().iter().map(respell).collect::<Result<Vec<_>>>()?)
+                        .into(),
+                );
+            }
+            Ok(record)
+        };
+        reads.records()?.into_iter().map(import).collect()
+    }
+
+    /// Witnesses subjects as they are now.
+    pub(super) fn witness(&self, subjects: &[Subject]) -> Result<Vec<Record>> {
+        let records = ReadSet::over(
+            std::sync::Arc::new(crate::read_set::ledger::Memory::default()),
+            self.sources.clone(),
+        )
+        .witness_all(subjects, false)?;
+        Ok(records
+            .into_iter()
+            .map(|record| Record { real: self.real(&record.subject), ..record })
+            .collect())
+    }
+
+    /// Witnesses outputs, which must exist.
+    pub(super) fn witness_made(&self, outputs: &[Subject]) -> Result<Vec<Record>> {
+        let made = self.witness(outputs)?;
+        match made.iter().find(|output| output.seen == Seen::Absent) {
+            Some(missing) => Err(crate::reading::not_found(&missing.subject)),
+            None => Ok(made),
+        }
+    }
+}
+
+impl Plan {
+    /// Witnesses the outputs and records every derivation, or none.
+    pub fn record(self) -> Result<()> {
+        let outputs: Vec<_> = self.derivations.iter().map(|(output, _)| output.clone()).collect();
+        let outputs = self.manifest.witness_made(&outputs)?;
+        self.manifest.shelf.write(&mut |nodes| {
+            self.draft(nodes, &outputs)?.into_iter().try_for_each(|node| nodes.put(node))
+        })
+    }
+
+    /// The inputs that do not exist. They are recorded as absent, but may be typing errors.
+    pub fn absent_inputs(&self) -> impl Iterator<Item = &Subject> {
+        self.inputs.values().filter(|input| input.seen == Seen::Absent).map(|input| &input.subject)
+    }
+
+    fn draft(&self, nodes: &dyn Nodes, outputs: &[Record]) -> Result<Vec<Node>> {
+        let mut draft = Draft::new(nodes)?;
+        for ((_, inputs), output) in self.derivations.iter().zip(outputs) {
+            draft.derive(output, inputs.iter().map(|input| &self.inputs[input]))?;
+        }
+        draft.finish()
+    }
+
+    fn witness_inputs(&mut self, read: &HashMap<Subject, Record>) -> Result<()> {
+        let wanted: HashSet<_> = self
+            .derivations
+            .iter()
+            .flat_map(|(_, inputs)| inputs)
+            .filter(|input| !self.inputs.contains_key(input))
+            .collect();
+        let mut unread = Vec::new();
+        for input in wanted {
+            let real = (!read.is_empty()).then(|| self.manifest.real(input)).flatten();
+            match read.get(input).or_else(|| read.get(real.as_deref()?)) {
+                Some(record) => drop(self.inputs.insert(
+                    input.clone(),
+                    Record { subject: input.clone(), real, ..record.clone() },
+                )),
+                None => unread.push(input.clone()),
+            }
+        }
+        unread.sort_unstable();
+        for record in self.manifest.witness(&unread)? {
+            if record.seen == Seen::Absent && record.subject.strip_prefix(VALUE).is_some() {
+                return Err(Error::invalid(format_args!(
+                    "{} has not been derived",
+                    record.subject
+                )));
+            }
+            self.inputs.insert(record.subject.clone(), record);
+        }
+        Ok(())
+    }
+
+    /// Adds the files that each glob matched as inputs, and says whether there were globs.
+    fn add_members(&mut self) -> Result<bool> {
+        let root = self.manifest.sources.root();
+        let mut members = HashMap::new();
+        for glob in self.inputs.values().filter(|input| input.subject.strip_prefix(GLOB).is_some())
+        {
+            let Detail::Names(names) = &glob.detail else { continue };
+            let has_bytes = |path: &&std::path::PathBuf| {
+                !sys::stat(&root.locate(path)).is_ok_and(|status| status.other.is_some())
+            };
+            let files = names
+                .paths()
+                .iter()
+                .filter(has_bytes)
+                .map(|path| self.manifest.subject(path))
+                .collect::<Result<Vec<_>>>()?;
+            members.insert(&glob.subject, files);
+        }
+        for (output, inputs) in &mut self.derivations {
+            let files: Vec<_> = inputs
+                .iter()
+                .filter_map(|input| members.get(input))
+                .flatten()
+                .filter(|file| *file != output)
+                .cloned()
+                .collect();
+            inputs.extend(files);
+        }
+        Ok(!members.is_empty())
+    }
+}
+
+pub(super) fn no_inputs(output: &Subject) -> Error {
+    Error::invalid(format_args!("{output} has no inputs, so nothing could ever make it stale"))
+}
+
+/// How `listing` would name the file `member`.
+pub(super) fn name_in<'a>(listing: &Subject, member: &'a Subject) -> Option<&'a [u8]> {
+    let path = member.as_path()?;
+    let name = match listing.strip_prefix(LIST) {
+        None | Some(".") => path,
+        Some(folder) => path.strip_prefix(folder).ok()?,
+    };
+    Some(name.as_os_str().as_encoded_bytes())
+}
+
+/// Making an output that its own glob matches must not make it stale.
+pub(super) fn names_aside(listing: &Subject, names: &Names, output: &Subject) -> Names {
+    let own = name_in(listing, output);
+    Names::new(names.iter().filter(|name| Some(*name) != own))
+}

@@ -1,0 +1,220 @@
+//! Questions to the manifest.
+
+use std::collections::HashSet;
+
+use super::Manifest;
+use super::graph::{Graph, GraphNode};
+use super::node::{Id, Nodes};
+use super::part::Part;
+use super::plan::name_in;
+use crate::names::Names;
+use crate::read_set::Upstream;
+use crate::reading::Reading;
+use crate::source::Keep;
+use crate::{
+    Freshness, ReadSet, Reason, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Work,
+};
+
+impl Manifest {
+    /// Checks every output. The findings are the outputs that are not fresh, in an
+    /// order fit for rebuilding, each with the chain to its cause.
+    ///
+    /// An output is drifted if an input or anything upstream is, or if it was
+    /// itself changed or removed. An empty manifest is unknown.
+    pub fn stale(&self) -> Report {
+        let check = || {
+            let part = self.shelf.ask(Part::whole)?;
+            self.report(&part, &part.outputs(), Vec::new())
+        };
+        check().unwrap_or_else(Report::failed)
+    }
+
+    /// As [`Manifest::stale`] for these outputs and those upstream of them. It
+    /// looks at nothing else. An output that was never derived is unknown.
+    pub fn stale_among(&self, outputs: impl IntoIterator<Item = impl ToSubject>) -> Report {
+        let check = || {
+            let outputs = outputs
+                .into_iter()
+                .map(|output| self.subject(output))
+                .collect::<Result<Vec<_>>>()?;
+            let (ids, part) = self.shelf.ask(|nodes| {
+                let ids = outputs
+                    .iter()
+                    .map(|output| self.find_output(nodes, output))
+                    .collect::<Result<Vec<_>>>()?;
+                let part = Part::upstream_of(nodes, ids.iter().flatten().copied())?;
+                Ok((ids, part))
+            })?;
+            let strangers = outputs.iter().zip(&ids).filter(|(_, id)| id.is_none());
+            let unknown = strangers
+                .map(|(output, _)| {
+                    Verdict::Unknown(Reason::new(Some(output), ReasonKind::NeverDerived))
+                })
+                .collect();
+            self.report(
+                &part,
+                &ids.into_iter()
+                    .flatten()
+                    .map(|id| part.position(id))
+                    .collect::<Result<Vec<_>>>()?,
+                unknown,
+            )
+        };
+        check().unwrap_or_else(Report::failed)
+    }
+
+    /// Verifies a read set, and what its subjects were derived from. A stored scope does this by itself.
+    ///
+    /// An output that was only edited by hand is no drift to a set that has seen its current bytes.
+    pub fn verify(&self, reads: &ReadSet) -> Report {
+        reads
+            .verify_all(Some(&Follower { manifest: self, reads }), false)
+            .unwrap_or_else(Report::failed)
+    }
+
+    /// The outputs that depend on `subject`, directly or not, in an order fit for rebuilding.
+    pub fn affected(&self, subject: impl ToSubject) -> Result<Vec<Subject>> {
+        let subject = self.subject(subject)?;
+        let real = self.real(&subject);
+        let part = self.shelf.ask(Part::whole)?;
+        let is_it = |other: &Subject| *other == subject || Some(other) == real.as_deref();
+        // A file that is newer than the derivation has no edge of its own, but a glob may cover it.
+        let lists_it = |other: &Subject| {
+            let names = || {
+                Reading::take(&*self.sources.serving(other).ok()?, other, Keep::Everything)
+                    .ok()?
+                    .content
+                    .map(Names)
+            };
+            other.is_listing()
+                && name_in(other, &subject).is_some_and(|own| {
+                    names().is_some_and(|names| names.iter().any(|name| name == own))
+                })
+        };
+        let mut reached = vec![false; part.nodes.len()];
+        let mut affected = Vec::new();
+        for at in part.order(&part.outputs())? {
+            let node = &part.nodes[at];
+            let is_downstream =
+                node.dependencies().any(|id| part.position(id).is_ok_and(|input| reached[input]));
+            reached[at] = is_downstream || is_it(node.subject()) || lists_it(node.subject());
+            affected.extend(
+                (is_downstream && node.made.is_some() && !is_it(node.subject()))
+                    .then(|| node.subject().clone()),
+            );
+        }
+        Ok(affected)
+    }
+
+    /// Checks every output, and returns the graph for drawing.
+    pub fn graph(&self) -> Result<Graph> {
+        let part = self.shelf.ask(Part::whole)?;
+        let assessment = self.assess(&part, &part.outputs(), true, &mut Work::default())?;
+        let mut drawn_at = vec![0; part.nodes.len()];
+        let mut nodes = Vec::new();
+        for &at in &assessment.order {
+            let node = &part.nodes[at];
+            drawn_at[at] = nodes.len();
+            nodes.push(GraphNode {
+                subject: node.subject().clone(),
+                verdict: node
+                    .made
+                    .as_ref()
+                    .map(|_| assessment.overall(at).map_or(Freshness::Fresh, Verdict::freshness)),
+                inputs: node
+                    .dependencies()
+                    .map(|id| Ok(drawn_at[part.position(id)?]))
+                    .collect::<Result<_>>()?,
+            });
+        }
+        Ok(Graph { nodes })
+    }
+
+    fn report(&self, part: &Part, roots: &[usize], unknown: Vec<Verdict>) -> Result<Report> {
+        let mut work = Work::default();
+        let assessment = self.assess(part, roots, true, &mut work)?;
+        let outputs = assessment.order.iter().filter(|at| part.nodes[**at].made.is_some());
+        let mut findings: Vec<_> =
+            outputs.filter_map(|at| assessment.overall(*at).cloned()).chain(unknown).collect();
+        for finding in &mut findings {
+            if let Verdict::Drifted(change) = finding {
+                change.of_output = true;
+            }
+        }
+        Ok(Report::new(findings, work))
+    }
+
+    /// The node under which `subject` is an output, whichever way it is spelled.
+    pub(super) fn find_output(&self, nodes: &dyn Nodes, subject: &Subject) -> Result<Option<Id>> {
+        let by_name = |subject: &Subject| {
+            let mut next = nodes.find(subject)?;
+            // The longest way is from a link to the real name to the output's spelling.
+            for _ in 0..3 {
+                let Some(node) = next.map(|id| nodes.get(id)).transpose()? else { break };
+                if node.made.is_some() {
+                    return Ok(Some(node.id));
+                }
+                next = node.same_as;
+            }
+            Ok(None)
+        };
+        match by_name(subject)? {
+            None => self.real(subject).map_or(Ok(None), |real| by_name(&real)),
+            found => Ok(found),
+        }
+    }
+}
+
+impl Upstream for Manifest {
+    fn is_empty(&self) -> Result<bool> {
+        self.shelf.ask(|nodes| Ok(nodes.next_id()? == 0))
+    }
+
+    fn follow(&self, subjects: &[Subject], work: &mut Work) -> Result<Vec<Verdict>> {
+        // A lookup costs about as much as loading this many nodes in bulk.
+        const NODES_A_LOOKUP: usize = 4;
+        let (ids, part) = self.shelf.ask(|nodes| {
+            if subjects.len() * NODES_A_LOOKUP > nodes.next_id()? as usize {
+                let part = Part::whole(nodes)?;
+                let by_subject: std::collections::HashMap<_, _> =
+                    part.nodes.iter().map(|node| (node.subject(), node.id)).collect();
+                let ids: Vec<_> = subjects
+                    .iter()
+                    .filter_map(|subject| by_subject.get(subject).copied())
+                    .collect();
+                return Ok((ids, part));
+            }
+            let ids = subjects
+                .iter()
+                .filter_map(|subject| nodes.find(subject).transpose())
+                .collect::<Result<Vec<_>>>()?;
+            let part = Part::upstream_of(nodes, ids.iter().copied())?;
+            Ok((ids, part))
+        })?;
+        let roots = ids.into_iter().map(|id| part.position(id)).collect::<Result<Vec<_>>>()?;
+        let assessment = self.assess(&part, &roots, false, work)?;
+        let mut reported = HashSet::new();
+        let findings = roots.iter().filter_map(|at| assessment.inherited(*at));
+        Ok(findings.filter(|finding| reported.insert(finding.subject())).cloned().collect())
+    }
+}
+
+/// The manifest as seen from a set that may have another root.
+struct Follower<'a> {
+    manifest: &'a Manifest,
+    reads: &'a ReadSet,
+}
+
+impl Upstream for Follower<'_> {
+    fn is_empty(&self) -> Result<bool> {
+        self.manifest.is_empty()
+    }
+
+    fn follow(&self, subjects: &[Subject], work: &mut Work) -> Result<Vec<Verdict>> {
+        let subjects = subjects
+            .iter()
+            .map(|subject| self.manifest.respell(self.reads, subject))
+            .collect::<Result<Vec<_>>>()?;
+        self.manifest.follow(&subjects, work)
+    }
+}

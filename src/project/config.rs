@@ -1,0 +1,105 @@
+//! `drift-witness.toml`.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::error::At;
+use crate::{Error, Evidence, Expect, Period, Result, Trust, sys};
+
+pub(super) const FILE_NAME: &str = "drift-witness.toml";
+pub(super) const TEMPLATE: &str = include_str!("drift-witness.toml");
+const MOST_BYTES: u64 = 4 << 20;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub state: Option<String>,
+    pub trust: Trust,
+    deadline: Option<Period>,
+    pub enforces: BTreeMap<String, crate::sources::Preconditions>,
+    pub claims: Option<SharedClaims>,
+    pub effect: BTreeMap<String, Spanned<EffectConfig>>,
+    #[cfg_attr(not(feature = "agent"), allow(dead_code))]
+    pub agent: AgentConfig,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SharedClaims {
+    pub url: String,
+    pub clock_skew: Option<Period>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct EffectConfig {
+    pub command: Option<String>,
+    pub subject: Option<String>,
+    pub expect: Expect,
+    pub period: Period,
+    pub timeout: Option<Period>,
+    #[serde(default)]
+    pub evidence: Evidence,
+    pub claim: Option<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "agent"), allow(dead_code))]
+pub(crate) struct AgentConfig {
+    pub irreversible: Option<Vec<String>>,
+    pub report_only: bool,
+}
+
+impl Config {
+    #[cfg_attr(not(any(feature = "http", feature = "s3")), allow(dead_code))]
+    pub fn deadline(&self) -> std::time::Duration {
+        self.deadline.map_or(std::time::Duration::from_secs(30), |deadline| deadline.0)
+    }
+
+    pub fn load(path: &Path) -> Result<Config> {
+        let mut text = String::new();
+        sys::open(path, false)
+            .and_then(|file| file.take(MOST_BYTES + 1).read_to_string(&mut text))
+            .at(path)?;
+        if text.len() as u64 > MOST_BYTES {
+            return Err(Error::new(
+                crate::ErrorKind::TooLarge,
+                format_args!("{} is over {} MiB", path.display(), MOST_BYTES >> 20),
+            ));
+        }
+        let wrong = |at: usize, problem: &str| {
+            let line = text.bytes().take(at).filter(|byte| *byte == b'\n').count();
+            // The key alone: a value may be a command with a secret in it.
+            let key = text
+                .lines()
+                .nth(line)
+                .and_then(|line| line.split('=').next())
+                .unwrap_or_default()
+                .trim();
+            Error::invalid(format_args!(
+                "{}, line {} ({key:.60}): {problem}",
+                path.display(),
+                line + 1
+            ))
+            .about(path)
+        };
+        let config: Config = toml::from_str(&text)
+            .map_err(|error| wrong(error.span().map_or(0, |span| span.start), error.message()))?;
+        for (name, effect) in &config.effect {
+            let problem = match effect.get_ref() {
+                effect if effect.command.is_some() == effect.subject.is_some() => {
+                    "needs either `command` or `subject`"
+                }
+                effect if effect.period.0.is_zero() => "needs a `period` above zero",
+                _ => continue,
+            };
+            return Err(wrong(effect.span().start, &format!("the effect {name} {problem}")));
+        }
+        Ok(config)
+    }
+}

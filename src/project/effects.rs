@@ -1,0 +1,73 @@
+//! A project's effects, and their histories in the store.
+
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Project;
+use crate::read_set::ledger::Memory;
+use crate::store::notes::Notes;
+use crate::{Digest, Effect, EffectReport, History, ReadSet, Result, Subject};
+
+impl Project {
+    /// The effects in the config. Nothing runs until one is checked.
+    pub fn effects(&self) -> Vec<Effect> {
+        const TIMEOUT: Duration = Duration::from_secs(30);
+        let reads = ReadSet::over(Arc::new(Memory::default()), self.sources.clone());
+        let effects = self.config.effect.iter().map(|(name, config)| {
+            let (config, project) = (config.get_ref(), self.clone());
+            let effect = match (&config.command, config.subject.as_deref().unwrap_or_default()) {
+                (Some(command), _) => {
+                    let timeout = config.timeout.map_or(TIMEOUT, |timeout| timeout.0);
+                    let prepare = move |command: &mut Command| {
+                        project.hand_to(command.current_dir(project.root()))
+                    };
+                    Effect::of_prepared_command(
+                        name,
+                        config.expect,
+                        config.period.0,
+                        (command, timeout),
+                        prepare,
+                    )
+                }
+                (None, subject) => Effect::of_subject(
+                    name,
+                    config.expect,
+                    config.period.0,
+                    Subject::parse(subject),
+                    &reads,
+                ),
+            };
+            effect.evidence(config.evidence)
+        });
+        effects.collect()
+    }
+
+    /// Samples an effect, adds the sample to its stored history, and judges.
+    /// The history starts again if the probe, its label or what it expects has changed.
+    pub fn check_effect(&self, effect: &Effect) -> Result<EffectReport> {
+        let now = Timestamp::now();
+        let sample = effect.sample();
+        self.histories().amend(effect.name(), |stored| {
+            let history = current(stored.take(), effect);
+            effect.add(sample, &mut stored.insert((effect.definition(), history)).1, now)
+        })
+    }
+
+    pub(super) fn history(&self, effect: &Effect) -> Result<History> {
+        Ok(current(self.histories().get(effect.name())?, effect))
+    }
+
+    fn histories(&self) -> Notes<'_> {
+        Notes { store: &self.store, area: "effect" }
+    }
+}
+
+fn current(stored: Option<(Digest, History)>, effect: &Effect) -> History {
+    stored
+        .filter(|(definition, _)| *definition == effect.definition())
+        .map(|(_, history)| history)
+        .unwrap_or_default()
+}

@@ -1,0 +1,206 @@
+//! A project on disk: one root and one store that every process agrees on.
+
+pub(crate) mod config;
+mod effects;
+mod place;
+mod remote;
+mod status;
+
+use std::fmt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use config::Config;
+use jiff::Timestamp;
+use place::{CONFIG_VARIABLE, PROJECT_VARIABLE, Place};
+use remote::Remote;
+pub use status::{Health, Status, Watched};
+
+use crate::error::At;
+use crate::root::Root;
+use crate::sources::{Probe, Sources};
+use crate::store::Store;
+use crate::store::scope::Scope;
+use crate::subject::utf8;
+use crate::{Claims, Error, ErrorKind, Manifest, ReadSet, Result, ScopeInfo, Source, Subject};
+
+/// A root folder with durable state: named read sets, a manifest, claims and effects.
+///
+/// ```no_run
+/// let project = drift_witness::Project::discover()?;
+/// project.scope("release")?.read("plan.toml")?;
+/// // An hour later, in another process:
+/// project.scope("release")?.verify().require_fresh()?;
+/// # Ok::<(), drift_witness::Error>(())
+/// ```
+///
+/// The root and the state folder are made absolute once, when the project is found.
+/// With the `http` and `s3` features, URLs and objects need no source attached.
+#[derive(Clone)]
+pub struct Project {
+    place: Arc<Place>,
+    pub(crate) config: Arc<Config>,
+    pub(crate) store: Arc<Store>,
+    sources: Arc<Sources>,
+    remotes: Arc<[Arc<Remote>]>,
+    manifest: Manifest,
+    claims: Claims,
+}
+
+impl Project {
+    /// The project that the environment names, else the one around the working directory.
+    /// The working directory itself is never the fallback.
+    pub fn discover() -> Result<Project> {
+        if let Some(project) = Project::from_environment()? {
+            return Ok(project);
+        }
+        let here = std::env::current_dir().at("the working directory")?;
+        Project::around(&here)?.ok_or_else(|| {
+            let advice = "Run `drift-witness init` in the project's root, or name a config with DRIFT_WITNESS_CONFIG";
+            Error::invalid(format_args!("no {} and no git work tree at or above {}. {advice}", config::FILE_NAME, here.display()))
+        })
+    }
+
+    /// The project that `DRIFT_WITNESS_CONFIG` names, or that a parent [handed down](Project::hand_to).
+    pub fn from_environment() -> Result<Option<Project>> {
+        Place::from_environment()?.map(Project::new).transpose()
+    }
+
+    /// The nearest `drift-witness.toml` at or above `folder`, else the top of the git work tree.
+    pub fn around(folder: impl AsRef<Path>) -> Result<Option<Project>> {
+        Place::around(folder.as_ref())?.map(Project::new).transpose()
+    }
+
+    /// The project of this config file, whose folder is the root.
+    pub fn open(config: impl AsRef<Path>) -> Result<Project> {
+        Project::new(Place::of_config(config.as_ref())?)
+    }
+
+    /// Writes a commented `drift-witness.toml` in `folder`, unless it has one, and opens it.
+    pub fn init(folder: impl AsRef<Path>) -> Result<Project> {
+        let path = folder.as_ref().join(config::FILE_NAME);
+        match crate::create(&path, config::TEMPLATE) {
+            Err(error) if error.kind() != ErrorKind::Refused => Err(error),
+            _ => Project::open(path),
+        }
+    }
+
+    fn new((place, config): (Place, Config)) -> Result<Project> {
+        let store = Arc::new(Store::new(place.state.as_std_path()));
+        let sources =
+            Arc::new(Sources::new(Root::of_project(place.root.clone(), place.state.clone())));
+        let config = Arc::new(config);
+        let remotes: Arc<[_]> = remote::KINDS
+            .iter()
+            .map(|kind| Arc::new(Remote::new(*kind, &config, &store)))
+            .collect();
+        remotes.iter().for_each(|remote| sources.attach(remote.clone()));
+        let claims = match &config.claims {
+            None => Claims::local(store.clone(), place.state.join("claims").into()),
+            Some(shared) => {
+                let prefix = format!("{}/", shared.url.trim_end_matches('/'));
+                Claims::remote(
+                    Remote::serving(&remotes, &prefix)?.clone(),
+                    &prefix,
+                    shared.clock_skew.map_or(Duration::from_secs(2), |skew| skew.0),
+                )
+            }
+        };
+        sources.attach(claims.source());
+        let manifest = Manifest::over(store.clone(), sources.clone(), config.trust);
+        Ok(Project { place: Arc::new(place), config, store, sources, remotes, manifest, claims })
+    }
+
+    /// The absolute root, without symlinks.
+    pub fn root(&self) -> &Path {
+        self.place.root.as_std_path()
+    }
+
+    /// The absolute state folder. It is created by the first write.
+    pub fn state(&self) -> &Path {
+        self.place.state.as_std_path()
+    }
+
+    /// The config file, unless this is a git work tree with default settings.
+    pub fn config_path(&self) -> Option<&Path> {
+        self.place.config.as_ref().map(|path| path.as_std_path())
+    }
+
+    /// Has a child process use this very project, wherever it starts.
+    pub fn hand_to(&self, command: &mut Command) {
+        command.env(PROJECT_VARIABLE, serde_json::json!(self.place).to_string());
+        match self.config_path() {
+            Some(config) => command.env(CONFIG_VARIABLE, config),
+            None => command.env_remove(CONFIG_VARIABLE),
+        };
+    }
+
+    /// Lets the project's scopes, manifest and effects use the subjects that `source` serves.
+    pub fn attach(&self, source: &Arc<impl Source>) {
+        self.sources.attach(source.clone());
+    }
+
+    /// The subject that `typed` means to someone whose working directory is `folder`.
+    pub fn subject(&self, folder: impl AsRef<Path>, typed: Subject) -> Result<Subject> {
+        self.sources.root().subject_from(&self.place.root.join(utf8(folder.as_ref())?), typed)
+    }
+
+    /// The stored read set of this name. Each call on it is durable when it returns,
+    /// and verifying it follows the manifest.
+    ///
+    /// Give each actor its own: two that share one vouch for each other's reads.
+    pub fn scope(&self, name: &str) -> Result<ReadSet> {
+        let ledger = Scope { store: self.store.clone(), name: scope_name(name)?.into() };
+        let mut scope =
+            ReadSet::over(Arc::new(ledger), self.sources.clone()).with_trust(self.config.trust);
+        scope.upstream = Some(Arc::new(self.manifest.clone()));
+        Ok(scope)
+    }
+
+    /// The scopes that hold anything, by name.
+    pub fn scopes(&self) -> Result<Vec<ScopeInfo>> {
+        self.store.scopes()
+    }
+
+    /// Starts a new scope with another's reads, as when an agent forks. Claims stay behind.
+    pub fn copy_scope(&self, from: &str, to: &str) -> Result<()> {
+        self.store.copy_scope(from, scope_name(to)?)
+    }
+
+    /// Deletes the scopes that have not changed for `idle`, and returns them. Nothing else ever does.
+    pub fn prune_scopes(&self, idle: Duration) -> Result<Vec<ScopeInfo>> {
+        self.store.prune_scopes(Timestamp::now().checked_sub(idle).unwrap_or(Timestamp::MIN))
+    }
+
+    /// Finds out, on a scratch name below `url`, which preconditions its server
+    /// enforces, and remembers it. Swaps there are refused until then.
+    pub fn probe(&self, url: &str) -> Result<Probe> {
+        Remote::serving(&self.remotes, url)?.probe(url)
+    }
+
+    /// The durable manifest.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// The claims in the store, or at the config's `claims.url`.
+    pub fn claims(&self) -> &Claims {
+        &self.claims
+    }
+}
+
+fn scope_name(name: &str) -> Result<&str> {
+    const LONGEST: usize = 4096;
+    match name.len() {
+        1..=LONGEST => Ok(name),
+        _ => Err(Error::invalid(format_args!("a scope's name must be 1 to {LONGEST} bytes long"))),
+    }
+}
+
+impl fmt::Debug for Project {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place.fmt(f)
+    }
+}

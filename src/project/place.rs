@@ -1,0 +1,158 @@
+//! Where a project is. Its root and state folder become absolute here, and nowhere else.
+
+use std::io;
+use std::path::Path;
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use super::config::{Config, FILE_NAME};
+use crate::error::{At, is_absence};
+use crate::root::OWN_NAME;
+use crate::subject::utf8;
+use crate::{Error, ErrorKind, Result, sys};
+
+pub(super) const CONFIG_VARIABLE: &str = "DRIFT_WITNESS_CONFIG";
+/// Carries a whole [`Place`] to a child, which may have another home and working directory.
+pub(super) const PROJECT_VARIABLE: &str = "DRIFT_WITNESS_PROJECT";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Place {
+    pub config: Option<Utf8PathBuf>,
+    pub root: Utf8PathBuf,
+    pub state: Utf8PathBuf,
+}
+
+impl Place {
+    /// What the environment names, if it names anything.
+    pub fn from_environment() -> Result<Option<(Place, Config)>> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let decode = |handed: std::ffi::OsString| {
+            let place = serde_json::from_slice::<Place>(handed.as_encoded_bytes()).ok();
+            let place = place.filter(|place| place.root.is_absolute() && place.state.is_absolute());
+            place.ok_or_else(|| {
+                Error::invalid(format_args!("{PROJECT_VARIABLE} is damaged; unset it"))
+            })
+        };
+        match (variable(CONFIG_VARIABLE), variable(PROJECT_VARIABLE).map(decode).transpose()?) {
+            (named, Some(handed))
+                if named.is_none()
+                    || named.as_deref() == handed.config.as_deref().map(Utf8Path::as_os_str) =>
+            {
+                let config = handed
+                    .config
+                    .as_ref()
+                    .map(|path| Config::load(path.as_std_path()))
+                    .transpose()?;
+                Ok(Some((handed, config.unwrap_or_default())))
+            }
+            (named, _) => named.map(|path| Place::of_config(path.as_ref())).transpose(),
+        }
+    }
+
+    pub fn of_config(path: &Path) -> Result<(Place, Config)> {
+        // A project's own config may be a link to a shared one. A link under another name is only a way to it.
+        let absolute = std::path::absolute(path).at(path)?;
+        let path = if path.ends_with(FILE_NAME) {
+            crate::root::real_entry(&absolute)
+        } else {
+            absolute.canonicalize()
+        }
+        .at(path)?;
+        let config = Config::load(&path)?;
+        let path = utf8(&path)?;
+        let root = path.parent().unwrap_or(path).to_owned();
+        let state = resolve(&root.join(expand_home(config.state.as_deref().unwrap_or(OWN_NAME))?));
+        if root.starts_with(&state) {
+            return Err(Error::invalid(format_args!(
+                "{path}: `state` must be a folder of its own, and {state} holds the project"
+            )));
+        }
+        Ok((Place { config: Some(path.to_owned()), root, state }, config))
+    }
+
+    /// The nearest config upwards, else the top of the git work tree.
+    pub fn around(folder: &Path) -> Result<Option<(Place, Config)>> {
+        let folder = folder.canonicalize().at(folder)?;
+        for path in folder.ancestors().map(|folder| folder.join(FILE_NAME)) {
+            match path.symlink_metadata() {
+                Err(error) if is_absence(&error) => {}
+                found => {
+                    return found
+                        .and_then(|_| require_trusted(&path))
+                        .at(&path)
+                        .and_then(|()| Place::of_config(&path))
+                        .map(Some);
+                }
+            }
+        }
+        let is_top =
+            |folder: &&Path| folder.join(".git").is_file() || folder.join(".git/HEAD").exists();
+        let Some(top) = folder.ancestors().find(is_top) else { return Ok(None) };
+        let root = utf8(top)?.to_owned();
+        Ok(Some((
+            Place { config: None, state: resolve(&root.join(OWN_NAME)), root },
+            Config::default(),
+        )))
+    }
+
+    /// Other state folders that a process started in `folder` could take for this project's.
+    pub fn rivals(&self, folder: &Path, configured: Option<&str>) -> Vec<Utf8PathBuf> {
+        let folder =
+            folder.canonicalize().ok().and_then(|folder| Utf8PathBuf::try_from(folder).ok());
+        let between = folder.iter().flat_map(|folder| folder.ancestors().enumerate());
+        let between = between
+            .filter(|(depth, folder)| *depth == 0 || folder.starts_with(&self.root))
+            .map(|(_, folder)| folder);
+        let names = [Some(OWN_NAME), configured];
+        let candidates = between
+            .chain([&*self.root])
+            .flat_map(|folder| names.iter().flatten().map(|name| resolve(&folder.join(name))));
+        let mut rivals: Vec<_> =
+            candidates.filter(|state| *state != self.state && state.is_dir()).collect();
+        rivals.sort();
+        rivals.dedup();
+        rivals
+    }
+}
+
+/// A config can name commands, and anyone can put one in `/tmp`.
+fn require_trusted(config: &Path) -> io::Result<()> {
+    const OPEN_TO_ALL: u32 = 0o1002;
+    let (file, folder) = (sys::stat(config)?, sys::stat(config.parent().unwrap_or(config))?);
+    if folder.mode & OPEN_TO_ALL == OPEN_TO_ALL
+        && !sys::is_mine(&file)
+        && file.owner.0 != folder.owner.0
+    {
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "another user left it in a shared folder; name it with --config to use it",
+        ));
+    }
+    Ok(())
+}
+
+fn expand_home(path: &str) -> Result<Utf8PathBuf> {
+    let Ok(rest) = Utf8Path::new(path).strip_prefix("~") else { return Ok(path.into()) };
+    let home = std::env::home_dir().filter(|home| home.is_absolute());
+    Ok(utf8(&home.ok_or_else(|| {
+        Error::new(ErrorKind::Invalid, "`state` starts with ~, and there is no home folder")
+    })?)?
+    .join(rest))
+}
+
+/// Resolves as much of the path as exists, so that it is the same before and after it is created.
+fn resolve(path: &Utf8Path) -> Utf8PathBuf {
+    let found = path
+        .ancestors()
+        .find_map(|known| Some((known.canonicalize_utf8().ok()?, path.strip_prefix(known).ok()?)));
+    let Some((mut resolved, rest)) = found else { return path.to_owned() };
+    for component in rest.components() {
+        if component == Utf8Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(component);
+        }
+    }
+    resolved
+}

@@ -1,0 +1,157 @@
+//! A project's URLs and objects, set up from the environment when one is first needed.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use super::config::Config;
+use crate::sources::{Preconditions, Probe, unserved};
+use crate::store::Store;
+use crate::store::notes::Notes;
+use crate::{Digest, Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+
+/// One kind of server.
+#[derive(Clone, Copy)]
+pub(super) struct Kind {
+    schemes: &'static [&'static str],
+    connect: fn(&Config, BTreeMap<String, Preconditions>) -> Result<Server>,
+    /// The variables that choose the server behind a name.
+    chosen_by: &'static [&'static str],
+}
+
+struct Server {
+    source: Arc<dyn Source>,
+    probe: Box<Prober>,
+}
+
+type Prober = dyn Fn(&str) -> Result<Probe> + Send + Sync;
+
+pub(super) const KINDS: &[Kind] = &[
+    #[cfg(feature = "http")]
+    Kind { schemes: &["http", "https"], connect: http, chosen_by: &[] },
+    #[cfg(feature = "s3")]
+    Kind {
+        schemes: &["s3"],
+        connect: s3,
+        chosen_by: &["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"],
+    },
+];
+
+#[cfg(feature = "http")]
+fn http(config: &Config, enforced: BTreeMap<String, Preconditions>) -> Result<Server> {
+    // Not in the config, which is committed.
+    const HEADERS: &str = "DRIFT_WITNESS_HTTP_HEADERS";
+    let mut http = crate::sources::Http::new().deadline(config.deadline());
+    for (index, line) in std::env::var(HEADERS)
+        .unwrap_or_default()
+        .lines()
+        .enumerate()
+        .filter(|(_, line)| !line.trim().is_empty())
+    {
+        let parts = line
+            .trim()
+            .split_once(' ')
+            .and_then(|(origin, header)| Some((origin, header.split_once(':')?)));
+        let wrong = || {
+            crate::Error::invalid(format_args!(
+                "line {} of {HEADERS} is not `https://origin Name: value`",
+                index + 1
+            ))
+        };
+        let (origin, (name, value)) = parts.ok_or_else(wrong)?;
+        http = http.header(origin, name.trim(), value.trim())?;
+    }
+    let http =
+        Arc::new(enforced.iter().fold(http, |http, (prefix, holds)| http.enforces(prefix, *holds)));
+    Ok(Server { source: http.clone(), probe: Box::new(move |url| http.probe(url)) })
+}
+
+#[cfg(feature = "s3")]
+fn s3(config: &Config, enforced: BTreeMap<String, Preconditions>) -> Result<Server> {
+    let s3 = crate::sources::Objects::s3_from_env().deadline(config.deadline());
+    let s3 = Arc::new(enforced.iter().fold(s3, |s3, (prefix, holds)| s3.enforces(prefix, *holds)));
+    Ok(Server { source: s3.clone(), probe: Box::new(move |url| s3.probe(url)) })
+}
+
+pub(super) struct Remote {
+    kind: Kind,
+    config: Arc<Config>,
+    store: Arc<Store>,
+    server: OnceLock<Server>,
+}
+
+impl Remote {
+    pub fn new(kind: Kind, config: &Arc<Config>, store: &Arc<Store>) -> Remote {
+        Remote { kind, config: config.clone(), store: store.clone(), server: OnceLock::new() }
+    }
+
+    pub fn serving<'a>(remotes: &'a [Arc<Remote>], url: &str) -> Result<&'a Arc<Remote>> {
+        crate::sources::refuse_credentials(url)?;
+        let subject = Subject::named(url);
+        remotes.iter().find(|remote| remote.serves(&subject)).ok_or_else(|| unserved(&subject))
+    }
+
+    /// What one endpoint enforces says nothing of another that has a bucket of the same name.
+    fn area(&self) -> String {
+        let choice: Vec<_> = self
+            .kind
+            .chosen_by
+            .iter()
+            .filter_map(|name| std::env::var(name).ok())
+            .take(1)
+            .collect();
+        format!("probe:{}:{}", self.kind.schemes[0], Digest::of(choice.concat()).short())
+    }
+
+    fn server(&self) -> Result<&Server> {
+        if let Some(server) = self.server.get() {
+            return Ok(server);
+        }
+        // What a probe has seen outranks what the config declares.
+        let mut enforced = self.config.enforces.clone();
+        enforced.extend(Notes { store: &self.store, area: &self.area() }.all()?);
+        let server = (self.kind.connect)(&self.config, enforced)?;
+        Ok(self.server.get_or_init(|| server))
+    }
+
+    pub fn probe(&self, url: &str) -> Result<Probe> {
+        let found = (self.server()?.probe)(url)?;
+        Notes { store: &self.store, area: &self.area() }
+            .amend(&found.prefix, |known| *known = Some(found.preconditions))?;
+        Ok(found)
+    }
+}
+
+impl Source for Remote {
+    fn serves(&self, subject: &Subject) -> bool {
+        let scheme = subject.strip_prefix("").and_then(|name| name.split_once("://"));
+        scheme.is_some_and(|(scheme, _)| {
+            self.kind.schemes.iter().any(|known| known.eq_ignore_ascii_case(scheme))
+        })
+    }
+
+    fn observe(
+        &self,
+        subject: &Subject,
+        known: Option<&Token>,
+        content: &mut Sink<'_>,
+    ) -> Result<Observation> {
+        self.server()?.source.observe(subject, known, content)
+    }
+
+    fn swap(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: Option<&[u8]>,
+    ) -> Result<Swap> {
+        self.server()?.source.swap(subject, expected, new)
+    }
+
+    fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
+        self.server().ok()?.source.survey(subjects)
+    }
+
+    fn concurrency(&self) -> usize {
+        self.server().map_or(1, |server| server.source.concurrency())
+    }
+}

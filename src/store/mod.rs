@@ -1,0 +1,162 @@
+//! A project's state in one SQLite file, shared by many short-lived processes.
+//!
+//! It uses a rollback journal, not a write-ahead log: opening is cheaper, no lock
+//! is held between calls, and a read-only store can still be read.
+
+mod nodes;
+pub(crate) mod notes;
+mod schema;
+pub(crate) mod scope;
+pub(crate) mod seal;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use crate::error::{At, is_absence};
+use crate::{Error, ErrorKind, Result, sys};
+
+pub(crate) const FILE_NAME: &str = "store.sqlite";
+
+pub(crate) struct Store {
+    path: PathBuf,
+    open: Mutex<Option<Open>>,
+}
+
+struct Open {
+    connection: Connection,
+    /// The process that opened it, and the file's inode and device.
+    identity: (u32, u64, u64),
+    has_written: bool,
+}
+
+/// What can go wrong inside a transaction. The store adds its path on the way out.
+pub(crate) enum Fault {
+    Sql(rusqlite::Error),
+    Damaged(&'static str),
+    Other(Error),
+}
+
+pub(crate) type Attempt<T> = Result<T, Fault>;
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Fault {
+        Fault::Sql(error)
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Fault {
+        Fault::Other(error)
+    }
+}
+
+impl Store {
+    /// Nothing is opened or created until it is needed.
+    pub fn new(folder: &Path) -> Store {
+        Store { path: folder.join(FILE_NAME), open: Mutex::new(None) }
+    }
+
+    /// Runs `work` on one moment's state. With no store yet, the answer is the default.
+    pub fn read<T: Default>(&self, work: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
+        Ok(self.transact(false, work).map_err(|fault| self.explain(fault))?.unwrap_or_default())
+    }
+
+    /// Runs `work` alone. It is durable when this returns, or undone.
+    pub fn write<T>(&self, work: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
+        let done = self.transact(true, work).map_err(|fault| self.explain(fault))?;
+        done.ok_or_else(|| self.error("was deleted while in use"))
+    }
+
+    fn transact<T>(
+        &self,
+        writes: bool,
+        work: impl FnOnce(&Connection) -> Attempt<T>,
+    ) -> Attempt<Option<T>> {
+        let mut slot = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        if writes && !self.path.exists() {
+            schema::create(&self.path)?;
+        }
+        let stamp = match sys::stat(&self.path) {
+            Err(error) if is_absence(&error) => return Ok(None),
+            Ok(sys::Status { other: Some(_), .. }) => {
+                return Err(Fault::Damaged("it is not a regular file"));
+            }
+            found => found.at(&self.path)?.stamp,
+        };
+        // A connection must not cross a fork, nor go on answering from a file that was replaced.
+        let identity = (std::process::id(), stamp.inode, stamp.device);
+        let open = match slot.take().filter(|open| open.identity == identity) {
+            Some(open) => slot.insert(open),
+            None => {
+                slot.insert(Open { connection: connect(&self.path)?, identity, has_written: false })
+            }
+        };
+        if writes && !open.has_written {
+            open.connection
+                .execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL")?;
+            open.has_written = true;
+        }
+        let behavior = if writes {
+            rusqlite::TransactionBehavior::Immediate
+        } else {
+            rusqlite::TransactionBehavior::Deferred
+        };
+        let transaction = open.connection.transaction_with_behavior(behavior)?;
+        if let Some(newer) = schema::newer_version(&transaction)? {
+            let known = schema::VERSION;
+            return Err(self
+                .error(format_args!(
+                    "has format {newer}, newer than this version's {known}. Upgrade drift-witness"
+                ))
+                .into());
+        }
+        let done = work(&transaction)?;
+        transaction.commit()?;
+        Ok(Some(done))
+    }
+
+    pub fn explain(&self, fault: Fault) -> Error {
+        let damaged = |why: &dyn Display| {
+            self.error(format_args!(
+                "is damaged ({why}). Restore it, or move it away to start afresh"
+            ))
+        };
+        match fault {
+            Fault::Other(error) => error,
+            Fault::Damaged(why) => damaged(&why),
+            Fault::Sql(error) => match error.sqlite_error_code() {
+                Some(ErrorCode::DatabaseBusy) => {
+                    self.error("has been kept busy by another process for half a minute")
+                }
+                Some(ErrorCode::ReadOnly) => self.error("is read-only"),
+                Some(ErrorCode::DiskFull) => self.error("cannot grow: the disk is full"),
+                Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => {
+                    damaged(&error)
+                }
+                Some(_) => self.error(format_args!("cannot be used: {error}")),
+            },
+        }
+    }
+
+    fn error(&self, problem: impl Display) -> Error {
+        Error::new(ErrorKind::Store, format_args!("the store {} {problem}", self.path.display()))
+            .about(&self.path)
+    }
+}
+
+fn connect(path: &Path) -> rusqlite::Result<Connection> {
+    let mut connection = Connection::open_with_flags(
+        path,
+        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )?;
+    // SQLite's own pauses grow to 100 ms, and then newcomers starve whoever has waited longest.
+    connection.busy_handler(Some(|tries| {
+        std::thread::sleep(Duration::from_micros(fastrand::u64(100..=2000)));
+        tries < 30_000
+    }))?;
+    Ok(connection)
+}

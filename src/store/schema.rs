@@ -1,0 +1,56 @@
+//! The tables, their version, and how a store comes to exist.
+
+use std::fs;
+use std::io::ErrorKind::AlreadyExists;
+use std::path::Path;
+
+use rusqlite::Connection;
+
+use super::{Attempt, Fault};
+use crate::error::At;
+use crate::sys;
+
+pub(super) const VERSION: i64 = 1;
+
+/// Each `body` is sealed: see `seal`. A row of `pages` holds a sorted run of a scope's
+/// records, because reading a row costs a fair share of a `stat`.
+const TABLES: &str = "
+    CREATE TABLE scopes(id INTEGER PRIMARY KEY, name TEXT UNIQUE, subjects INT, updated INT);
+    CREATE TABLE pages(scope INT, first BLOB, subjects INT, body BLOB, UNIQUE(scope, first));
+    CREATE TABLE details(scope INT, subject BLOB, body BLOB, UNIQUE(scope, subject));
+    CREATE TABLE nodes(id INTEGER PRIMARY KEY, subject BLOB UNIQUE, body BLOB);
+    CREATE TABLE notes(area TEXT, name TEXT, body BLOB, UNIQUE(area, name));
+";
+
+/// The store is built under another name, so one that is empty or has no tables is damage.
+pub(super) fn create(path: &Path) -> Attempt<()> {
+    let folder = path.parent().unwrap_or(path);
+    sys::create_private_folder(folder).at(folder)?;
+    let draft = folder.join(format!("{}.new", sys::nonce()));
+    let build = || -> Attempt<()> {
+        let ignore = folder.join(".gitignore");
+        if !ignore.exists() {
+            fs::write(&draft, "*\n").and_then(|()| fs::rename(&draft, &ignore)).at(&ignore)?;
+        }
+        sys::create_new(&draft, 0o600).at(folder)?;
+        let script = format!(
+            "PRAGMA journal_mode = OFF; PRAGMA page_size = 16384; BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT"
+        );
+        Connection::open(&draft)?.execute_batch(&script)?;
+        match sys::rename_exclusive(&draft, path).or_else(|_| fs::hard_link(&draft, path)) {
+            Err(error) if error.kind() == AlreadyExists => Ok(()),
+            named => Ok(named.and_then(|()| sys::sync_folder(folder)).at(path)?),
+        }
+    };
+    let built = build();
+    let _ = fs::remove_file(&draft);
+    built
+}
+
+pub(super) fn newer_version(connection: &Connection) -> Attempt<Option<i64>> {
+    match connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))? {
+        ..VERSION => Err(Fault::Damaged("it is empty, or another program's")),
+        VERSION => Ok(None),
+        newer => Ok(Some(newer)),
+    }
+}

@@ -1,0 +1,33 @@
+//! Stored values: postcard bytes and a checksum. SQLite does not notice damage inside a blob.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Attempt, Fault};
+use crate::Subject;
+
+pub(crate) fn seal(value: &(impl Serialize + ?Sized)) -> Attempt<Vec<u8>> {
+    let mut body =
+        postcard::to_stdvec(value).map_err(|_| Fault::Damaged("a value cannot be encoded"))?;
+    body.extend(xxh3_64(&body).to_le_bytes());
+    Ok(body)
+}
+
+pub(crate) fn unseal<T: DeserializeOwned>(sealed: &[u8]) -> Attempt<T> {
+    match sealed.split_last_chunk() {
+        Some((body, sum)) if xxh3_64(body) == u64::from_le_bytes(*sum) => {
+            postcard::from_bytes(body).map_err(|_| Fault::Damaged("a value cannot be decoded"))
+        }
+        _ => Err(Fault::Damaged("a checksum is wrong")),
+    }
+}
+
+/// Keys sort as subjects do.
+pub(super) fn key(subject: &Subject) -> Vec<u8> {
+    [&[u8::from(!subject.is_file())], subject.as_str().as_bytes()].concat()
+}
+
+pub(super) fn blob<'a>(row: &'a rusqlite::Row<'_>, column: usize) -> Attempt<&'a [u8]> {
+    row.get_ref(column)?.as_blob().map_err(|_| Fault::Damaged("a value has the wrong type"))
+}
