@@ -154,7 +154,10 @@ impl Record {
     /// Whether both saw the same bytes.
     pub fn agrees_with(&self, other: &Record) -> bool {
         let same_lines = || self.view().zip(other.view()).is_some_and(|(a, b)| a.has_lines_of(b));
-        self.seen.digest() == other.seen.digest() || same_lines()
+        // Line hashes can be made to collide, so they never overrule two digests of bytes.
+        let has_bytes = |record: &Record| record.seen.token().is_some();
+        self.seen.digest() == other.seen.digest()
+            || (!(has_bytes(self) && has_bytes(other)) && same_lines())
     }
 
     /// Replacing or removing the subject takes having seen all of it as it now is.

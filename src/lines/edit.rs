@@ -135,12 +135,12 @@ impl View {
         let mut places = HashMap::new();
         let mut located = Vec::new();
         for splice in &edit.splices {
-            let own = edit.base.0.get(splice.lines.clone()).ok_or(Blocked::Changed)?;
+            let own = edit.base.lines.get(splice.lines.clone()).ok_or(Blocked::Changed)?;
             let mut start = aligned(&differences, &splice.lines);
             if !differences.is_empty() && !own.is_empty() {
                 let (believed, present) =
                     places.entry(super::hash_bytes(own)).or_insert_with(|| {
-                        (occurrences(&self.0, own), occurrences(&edit.base.0, own).len())
+                        (occurrences(&self.lines, own), occurrences(&edit.base.lines, own).len())
                     });
                 // With a twin of these lines gone, the edit may have been meant for the twin.
                 if believed.len() > *present {
@@ -151,21 +151,21 @@ impl View {
             }
             let start = start.ok_or(Blocked::Changed)?;
             let believed = start..start + own.len();
-            if must_have_seen && !self.0[believed.clone()].iter().all(|line| line.is_seen()) {
+            if must_have_seen && !self.lines[believed.clone()].iter().all(|line| line.is_seen()) {
                 return Err(Blocked::Unseen(splice.lines.start + 1..=splice.lines.end));
             }
             located.push((believed, &splice.new));
         }
         located.sort_by_key(|(believed, _)| (believed.start, believed.end));
-        let mut lines = Vec::with_capacity(self.0.len());
+        let mut lines = Vec::with_capacity(self.lines.len());
         let mut copied = 0;
         for (believed, new) in located {
-            lines.extend(self.0.get(copied..believed.start).ok_or(Blocked::Changed)?);
-            lines.extend(&new.0);
+            lines.extend(self.lines.get(copied..believed.start).ok_or(Blocked::Changed)?);
+            lines.extend(&new.lines);
             copied = believed.end;
         }
-        lines.extend(&self.0[copied..]);
-        Ok(View(lines))
+        lines.extend(&self.lines[copied..]);
+        Ok(View::new(lines))
     }
 }
 

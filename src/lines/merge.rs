@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Difference, Line, View};
+use super::{Difference, Line, Pages, View};
 
 // Marks stand where lines are gone and the reader has seen only one side of the
 // place. They match no line, so the view stays drifted until the other side is read.
@@ -13,34 +13,36 @@ const GAP_SEEN_BELOW: Line = Line(6);
 impl View {
     /// The view of someone who read an earlier version and kept no line hashes.
     pub fn outdated() -> View {
-        View(vec![GAP])
+        View::new(vec![GAP])
     }
 
     /// This view after the reader is shown lines `shown` of `now`, counted from 0.
     pub fn read_again(&self, now: &View, shown: Range<usize>) -> View {
-        let len = now.0.len();
+        let len = now.lines.len();
         let shown = shown.start.min(len)..shown.end.min(len);
-        if shown.len() == len {
-            return View(now.0.iter().map(|line| line.with_seen(true)).collect());
+        let pages = Pages::after(self.pages.as_deref(), now, &shown);
+        if pages.cover(len) {
+            return View::new(now.lines.iter().map(|line| line.with_seen(true)).collect());
         }
         let mut merged = Vec::with_capacity(len);
         let (mut old_at, mut new_at) = (0, 0);
-        let end = Difference { old: self.0.len()..self.0.len(), new: len..len };
+        let end = Difference { old: self.lines.len()..self.lines.len(), new: len..len };
         for Difference { old, new } in self.differences(now).into_iter().chain([end]) {
-            let unchanged = self.0[old_at..old.start].iter().zip(new_at..);
+            let unchanged = self.lines[old_at..old.start].iter().zip(new_at..);
             merged.extend(
                 unchanged
                     .map(|(line, index)| line.with_seen(line.is_seen() || shown.contains(&index))),
             );
             (old_at, new_at) = (old.end, new.end);
-            let believed = &self.0[old];
+            let believed = &self.lines[old];
             if !new.is_empty() {
                 merged.extend(after_replacement(believed, now, new, &shown));
             } else if !believed.is_empty() {
                 merged.extend(after_removal(believed, new.start, len, &shown));
             }
         }
-        View(merged)
+        let is_catching_up = self.pages.is_some() || !self.has_lines_of(now);
+        View { lines: merged, pages: is_catching_up.then(|| Box::new(pages)) }
     }
 }
 
@@ -55,7 +57,7 @@ fn after_replacement(
         return believed.to_vec();
     }
     let mut lines: Vec<_> =
-        now.0[overlap.clone()].iter().map(|line| line.with_seen(true)).collect();
+        now.lines[overlap.clone()].iter().map(|line| line.with_seen(true)).collect();
     if overlap != new && !believed.is_empty() {
         lines.insert(if overlap.end < new.end { lines.len() } else { 0 }, GAP);
     }

@@ -2,6 +2,7 @@
 
 mod edit;
 mod merge;
+mod pages;
 
 use std::ops::{Range, RangeInclusive};
 
@@ -10,6 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use edit::{Blocked, Edit, Edited, Splices};
+use pages::Pages;
 
 use crate::{Digest, Error, ErrorKind, Hunk, Subject, encoding};
 
@@ -48,7 +50,11 @@ impl Line {
 /// a version that never existed. Its difference from the file is exactly what
 /// the reader has not taken in.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct View(Vec<Line>);
+pub(crate) struct View {
+    lines: Vec<Line>,
+    /// Present while a changed file is being read in parts.
+    pages: Option<Box<Pages>>,
+}
 
 /// Lines `old` of a view stand where lines `new` of the file are.
 struct Difference {
@@ -76,6 +82,10 @@ pub(crate) fn too_large(subject: &Subject) -> Error {
 }
 
 impl View {
+    fn new(lines: Vec<Line>) -> View {
+        View { lines, pages: None }
+    }
+
     /// The view of someone who was shown lines `seen`, counted from 0. `None` past the limits.
     pub fn of(text: &[u8], seen: Range<usize>) -> Option<View> {
         if text.len() > MAX_BYTES {
@@ -87,7 +97,7 @@ impl View {
             lines.extend(
                 split(text).enumerate().map(|(index, line)| Line::of(line, seen.contains(&index))),
             );
-            View(lines)
+            View::new(lines)
         })
     }
 
@@ -98,18 +108,37 @@ impl View {
 
     pub fn digest(&self) -> Digest {
         let mut hasher = blake3::Hasher::new_derive_key("drift-witness line hashes");
-        hasher.update(&hash_bytes(&self.0));
+        hasher.update(&hash_bytes(&self.lines));
         Digest(hasher.finalize().into())
     }
 
+    /// The stored form, in words: how many the pages take, the pages, and the lines.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let pages = self.pages.as_deref().map(Pages::to_words).unwrap_or_default();
+        let lines = self.lines.iter().map(|line| line.0);
+        let words = [pages.len() as u64].into_iter().chain(pages).chain(lines);
+        words.flat_map(u64::to_le_bytes).collect()
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Option<View> {
+        let ([count, words @ ..], []) = bytes.as_chunks() else { return None };
+        let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes);
+        let (pages, lines) = words.split_at_checked(word(count).try_into().ok()?)?;
+        let pages = match pages {
+            [] => None,
+            _ => Some(Box::new(Pages::from_words(&pages.iter().map(word).collect::<Vec<_>>())?)),
+        };
+        Some(View { lines: lines.iter().map(word).map(Line).collect(), pages })
+    }
+
     pub fn has_lines_of(&self, other: &View) -> bool {
-        same_lines(&self.0, &other.0)
+        same_lines(&self.lines, &other.lines)
     }
 
     /// The lines that the reader was never shown, counted from 1.
     pub fn unseen(&self) -> Vec<RangeInclusive<usize>> {
         let mut start = 1;
-        let runs = self.0.chunk_by(|a, b| a.is_seen() == b.is_seen()).filter_map(|run| {
+        let runs = self.lines.chunk_by(|a, b| a.is_seen() == b.is_seen()).filter_map(|run| {
             start += run.len();
             (!run[0].is_seen()).then(|| start - run.len()..=start - 1)
         });
@@ -121,8 +150,8 @@ impl View {
             return Vec::new();
         }
         let mut input = InternedInput::default();
-        input.update_before(self.0.iter().map(|line| line.hash()));
-        input.update_after(now.0.iter().map(|line| line.hash()));
+        input.update_before(self.lines.iter().map(|line| line.hash()));
+        input.update_after(now.lines.iter().map(|line| line.hash()));
         let widen = |range: Range<u32>| range.start as usize..range.end as usize;
         let diff = Diff::compute(Algorithm::Myers, &input);
         diff.hunks()
@@ -147,7 +176,8 @@ impl View {
             let text: Vec<_> = lines[new.clone()].iter().take(allowance).map(excerpt).collect();
             allowance -= text.len();
             let identity = xxh3_64(
-                &[hash_bytes(&self.0[old.clone()]), hash_bytes(&now.0[new.clone()])].join(&0),
+                &[hash_bytes(&self.lines[old.clone()]), hash_bytes(&now.lines[new.clone()])]
+                    .join(&0),
             );
             Hunk { lines: new.start + 1..new.end + 1, removed: old.len(), text, identity }
         };
@@ -165,17 +195,12 @@ fn hash_bytes(lines: &[Line]) -> Vec<u8> {
 
 impl Serialize for View {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let bytes: Vec<u8> = self.0.iter().flat_map(|line| line.0.to_le_bytes()).collect();
-        encoding::write_bytes(&bytes, serializer)
+        encoding::write_bytes(&self.to_bytes(), serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for View {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        encoding::read_bytes(deserializer, |bytes| {
-            let (lines, rest) = bytes.as_chunks();
-            rest.is_empty()
-                .then(|| View(lines.iter().map(|line| Line(u64::from_le_bytes(*line))).collect()))
-        })
+        encoding::read_bytes(deserializer, View::from_bytes)
     }
 }

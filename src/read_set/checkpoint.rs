@@ -11,6 +11,7 @@ use crate::encoding::Format;
 use crate::record::Record;
 use crate::root::Root;
 use crate::sources::Sources;
+use crate::witness::Seal;
 use crate::{Result, Trust};
 
 #[derive(Serialize, Deserialize)]
@@ -20,6 +21,7 @@ struct Checkpoint {
     root: PathBuf,
     trust: Trust,
     witnesses: Vec<Record>,
+    checksum: Seal,
 }
 
 impl ReadSet {
@@ -42,14 +44,17 @@ impl Serialize for ReadSet {
             ));
         }
         let witnesses = self.records().map_err(ser::Error::custom)?;
-        Checkpoint { format: Format, root: self.root().to_owned(), trust: self.trust, witnesses }
-            .serialize(serializer)
+        let (root, trust) = (self.root().to_owned(), self.trust);
+        let checksum = Seal::of(&[root.as_os_str().as_encoded_bytes(), &[trust as u8]], &witnesses);
+        Checkpoint { format: Format, root, trust, witnesses, checksum }.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for ReadSet {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Checkpoint { root, trust, witnesses, .. } = Checkpoint::deserialize(deserializer)?;
+        let Checkpoint { root, trust, witnesses, checksum, .. } =
+            Checkpoint::deserialize(deserializer)?;
+        checksum.require(&[root.as_os_str().as_encoded_bytes(), &[trust as u8]], &witnesses)?;
         if !root.has_root() {
             return Err(de::Error::custom(format_args!("the root {root:?} is not absolute")));
         }

@@ -135,6 +135,9 @@ impl ReadSet {
         let is_likely = |record: &Record| {
             record.subject.as_str().ends_with(name)
                 || record.real.is_some()
+                // An absence or a pieced-together version has no digest or inode to go by.
+                || (record.seen.token().is_none()
+                    && (record.seen == Seen::Absent) == digest.is_none())
                 || (digest.is_some() && record.seen.digest() == digest)
                 || is_inode(record.seen.token().and_then(Token::stamp))
         };

@@ -84,6 +84,8 @@ fn compile(pattern: &str) -> Result<Vec<Step>> {
         _ if !part.contains(['*', '?', '[', '{']) => Ok(Step::Name(part.into())),
         // No file name is this long, and the matcher's own size limit is a panic.
         _ if part.len() > 4096 => Err(bad(&"a part of it is over 4096 bytes long")),
+        // So is its limit on nesting.
+        _ if part.matches('{').count() > 64 => Err(bad(&"a part of it has over 64 `{`")),
         _ => {
             let glob =
                 GlobBuilder::new(part).backslash_escape(false).empty_alternates(true).build();

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -64,8 +65,12 @@ pub(crate) fn boot() -> u64 {
     static BOOT: AtomicU64 = AtomicU64::new(UNASKED);
     let mut boot = BOOT.load(Ordering::Relaxed);
     if boot == UNASKED {
-        boot = std::fs::read("/proc/sys/kernel/random/boot_id")
-            .map_or(0, |id| xxhash_rust::xxh3::xxh3_64(&id));
+        boot = match std::fs::read("/proc/sys/kernel/random/boot_id") {
+            Ok(id) => xxhash_rust::xxh3::xxh3_64(&id),
+            Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => 0,
+            // A moment without descriptors must not cost every later check a hash.
+            Err(_) => return 0,
+        };
         BOOT.store(boot, Ordering::Relaxed);
     }
     boot

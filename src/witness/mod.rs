@@ -2,15 +2,17 @@
 
 mod read;
 mod reader;
+mod seal;
 
-use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fmt, slice};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 pub(crate) use read::adopted;
 pub use read::{adopt, create, fetch, glob, list, read, read_to_string, track, update};
 pub use reader::Reader;
+pub(crate) use seal::Seal;
 
 use crate::check::{Rules, check, name_unfinished_copy};
 use crate::encoding::Format;
@@ -23,8 +25,8 @@ use crate::{Change, Digest, Reason, Result, Source, Subject, Trust, Verdict, Wor
 /// What was seen of one subject: a cheap token, whether that token can be
 /// trusted, and the hash of the bytes that the caller got.
 ///
-/// It holds no content. It serialises with a format version, and a later
-/// process can load it and verify it. A loaded witness of anything but a file
+/// It holds no content. It serialises with a format version and a checksum, and a
+/// later process can load it and verify it. A loaded witness of anything but a file
 /// or a listing needs [`Witness::attach`] first.
 pub struct Witness {
     subject: Subject,
@@ -188,17 +190,22 @@ impl fmt::Debug for Witness {
 struct Serialised {
     format: Format,
     witness: Arc<Record>,
+    checksum: Seal,
 }
 
 impl Serialize for Witness {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Serialised { format: Format, witness: self.record() }.serialize(serializer)
+        let witness = self.record();
+        let checksum = Seal::of(&[], slice::from_ref(&witness));
+        Serialised { format: Format, witness, checksum }.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Witness {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let record = Arc::unwrap_or_clone(Serialised::deserialize(deserializer)?.witness);
+        let Serialised { witness, checksum, .. } = Serialised::deserialize(deserializer)?;
+        let record = Arc::unwrap_or_clone(witness);
+        checksum.require(&[], slice::from_ref(&record))?;
         // It would be checked against whatever the working directory happens to be.
         if record.subject.local_path().is_some_and(|path| !std::path::Path::new(path).has_root()) {
             return Err(de::Error::custom(format_args!(

@@ -25,6 +25,9 @@ pub struct Reader {
     subject: Subject,
     file: File,
     before: Before,
+    /// The size that the file had when it was opened.
+    size: u64,
+    is_at_end: bool,
     hasher: blake3::Hasher,
 }
 
@@ -42,7 +45,8 @@ impl Reader {
         require_regular(&status)?;
         let before = Before::take(&file, &status);
         file.rewind().at(path)?;
-        Ok(Reader { subject, file, before, hasher: blake3::Hasher::new() })
+        let (size, hasher) = (status.stamp.size, blake3::Hasher::new());
+        Ok(Reader { subject, file, before, size, is_at_end: false, hasher })
     }
 
     /// Hashes whatever is still unread, and returns the witness of the whole file.
@@ -51,7 +55,15 @@ impl Reader {
     /// handed out, and so is drifted.
     pub fn finish(mut self) -> Result<Witness> {
         let path = self.subject.as_str();
-        self.hasher.update_reader(&self.file).at(path)?;
+        // Bytes that came after the caller had it all must not be taken as read.
+        if !self.is_at_end {
+            let unread = self.size.saturating_sub(self.hasher.count());
+            self.hasher.update_reader((&self.file).take(unread)).at(path)?;
+            // In /proc a file that has not changed is longer than its size.
+            if !self.before.confirm(&self.file, self.hasher.count()).at(path)?.is_torn() {
+                self.hasher.update_reader(&self.file).at(path)?;
+            }
+        }
         let token = self.before.confirm(&self.file, self.hasher.count()).at(path)?;
         let seen = Seen::Bytes { digest: Digest(self.hasher.finalize().into()), token };
         Ok(Witness::new(Record::new(&self.subject, seen, Detail::None), None))
@@ -61,6 +73,9 @@ impl Reader {
 impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
+        if !buffer.is_empty() {
+            self.is_at_end = count == 0;
+        }
         self.hasher.update(&buffer[..count]);
         Ok(count)
     }

@@ -67,12 +67,19 @@ impl Beside<'_> {
         if fs::rename(&self.spare, &kept).is_ok() { kept } else { self.spare.clone() }
     }
 
+    /// `None` if its writer holds it, or has only just finished with it.
+    fn lock_spare(&self) -> io::Result<Option<Lock>> {
+        let spare = sys::open(&self.spare, false)?;
+        let lock = Lock::try_take(&spare, &self.spare)?;
+        let is_still_there = sys::stat(&self.spare)?.stamp == sys::fstat(&spare)?.stamp;
+        Ok(lock.filter(|_| is_still_there))
+    }
+
     /// Clears what a killed writer left. Returns false if its writer is alive.
     pub fn recover(&self) -> Result<bool> {
         let plan = self.plan.read_link().ok();
         if self.spare.symlink_metadata().is_ok() {
-            let lock =
-                sys::open(&self.spare, false).and_then(|spare| Lock::try_take(&spare, &self.spare));
+            let lock = self.lock_spare();
             match lock {
                 Ok(None) => return Ok(false),
                 Err(error)

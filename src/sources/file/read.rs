@@ -21,7 +21,8 @@ impl Before {
         // A young file is not written back: it could not earn trust anyway.
         let grade = match status.stamp.is_settled(sys::now()) {
             false => Grade::Young,
-            true if sys::write_barrier(file) => Grade::Earned,
+            // Without inodes, two files of one size and age have the same stamp.
+            true if status.stamp.inode != 0 && sys::write_barrier(file) => Grade::Earned,
             true => Grade::Settled,
         };
         Before { stamp: status.stamp, grade }

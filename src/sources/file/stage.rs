@@ -36,6 +36,7 @@ impl Staged {
     /// while it may still be taken back.
     pub fn publish(&mut self, path: &Path) -> io::Result<()> {
         self.lock = Lock::try_take(&self.file, path)?;
+        require_free_descriptor(&self.file)?;
         self.file.sync_all()?;
         match &self.temporary {
             None => sys::give_name(&self.file, path)?,
@@ -52,6 +53,12 @@ impl Drop for Staged {
             let _ = fs::remove_file(temporary);
         }
     }
+}
+
+/// Inspecting what was displaced and syncing the folder each take a descriptor. To
+/// lack one now is a plain failure; to lack it then would leave the outcome in doubt.
+pub(super) fn require_free_descriptor(any: &File) -> io::Result<()> {
+    any.try_clone().map(drop)
 }
 
 /// A rename that never replaces anything.

@@ -13,7 +13,7 @@ use super::in_place::{self, is_closed_folder};
 use super::leftovers::{self, Beside};
 use super::lock::Lock;
 use super::read;
-use super::stage::{OWNER_ONLY, Staged, rename_exclusive};
+use super::stage::{OWNER_ONLY, Staged, rename_exclusive, require_free_descriptor};
 use crate::backoff::Backoff;
 use crate::error::{At, is_absence};
 use crate::root::follow_links;
@@ -48,6 +48,10 @@ pub(super) fn swap(path: &Path, expected: Option<Digest>, new: Option<&[u8]>) ->
 }
 
 fn create(beside: &Beside<'_>, new: &[u8]) -> Result<Option<Swap>> {
+    // A create holds no lock, so it must not tidy up beside a file that others may be writing.
+    if beside.target.symlink_metadata().is_ok() {
+        return Ok(Some(Swap::Refused));
+    }
     if !beside.recover()? {
         return Ok(None);
     }
@@ -213,7 +217,14 @@ impl Verified<'_> {
     fn remove(&self) -> Result<Option<Swap>> {
         let Beside { target, spare, .. } = self.beside;
         let link = target.read_link().ok();
-        match fs::rename(target, spare) {
+        require_free_descriptor(&self.file).at(self.path)?;
+        // A spare that has come meanwhile may hold the only copy of someone's write.
+        let moved = match sys::rename_exclusive(target, spare) {
+            Err(error) if error.kind() == Io::Unsupported => fs::rename(target, spare),
+            moved => moved,
+        };
+        match moved {
+            Err(error) if error.kind() == Io::AlreadyExists => return Ok(None),
             Err(error) if is_absence(&error) => return Ok(Some(Swap::Refused)),
             renamed => renamed.at(self.path)?,
         }
