@@ -157,22 +157,31 @@ pub(crate) fn copy_attributes(from: &File, status: &Status, to: &File) -> io::Re
 fn attributes(file: &File) -> io::Result<Vec<(Vec<u8>, Vec<u8>)>> {
     // These vouch for the old content, and a plain write drops them too.
     const OF_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.ima", b"security.evm"];
-    let mut names = match rustix::fs::flistxattr(file, &mut [0u8; 0]) {
-        Ok(0) | Err(Errno::NOTSUP) => return Ok(Vec::new()),
-        len => vec![0; len?],
+    let names = match whole(|buffer| rustix::fs::flistxattr(file, buffer)) {
+        Err(Errno::NOTSUP) => return Ok(Vec::new()),
+        names => names?,
     };
-    let len = rustix::fs::flistxattr(file, &mut names[..])?;
     let read = |name: &[u8]| {
-        let mut value = vec![0; rustix::fs::fgetxattr(file, name, &mut [0u8; 0])?];
-        let len = rustix::fs::fgetxattr(file, name, &mut value[..])?;
-        value.truncate(len);
-        Ok((name.to_vec(), value))
+        Ok((name.to_vec(), whole(|buffer| rustix::fs::fgetxattr(file, name, buffer))?))
     };
-    names[..len]
+    names
         .split(|byte| *byte == 0)
         .filter(|name| !name.is_empty() && !OF_CONTENT.contains(name))
         .map(read)
         .collect()
+}
+
+/// Calls `fill` with a larger buffer each time, until one has room to spare.
+fn whole(fill: impl Fn(&mut [u8]) -> Result<usize, Errno>) -> Result<Vec<u8>, Errno> {
+    for capacity in [256, 4 << 10, 128 << 10] {
+        let mut buffer = vec![0; capacity];
+        match fill(&mut buffer) {
+            Ok(len) if len < capacity => return Ok(buffer[..len].to_vec()),
+            Ok(_) | Err(Errno::RANGE) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Err(Errno::RANGE)
 }
 
 pub(crate) fn is_mine(status: &Status) -> bool {

@@ -45,7 +45,10 @@ impl Beside<'_> {
 
     /// The digest of the spare, if it is a regular file that can be read.
     pub fn spare_digest(&self) -> Option<Digest> {
-        self.spare.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+        // Not by `statx`, which some sandboxes deny: a failure here puts the write in doubt.
+        if self.spare.read_link().is_ok() {
+            return None;
+        }
         read::digest(&sys::open(&self.spare, false).ok()?).ok()?
     }
 

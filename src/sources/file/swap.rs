@@ -244,7 +244,7 @@ impl Verified<'_> {
 
     fn crossed(&self, kept: &Path) -> Error {
         let message = format_args!(
-            "another writer changed it during the swap, and one version is kept in {}. Compare the two",
+            "another writer may have changed it during the swap, and one version is kept in {}. Compare the two",
             kept.display()
         );
         indeterminate(self.path, message).about(kept)
