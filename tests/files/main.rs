@@ -1,0 +1,26 @@
+//! Reading, checking and writing real files, through the public API.
+//!
+//! The tests in `mounts` need root: `.ci/with-mounts cargo test --test files mounts -- --ignored`.
+
+#[cfg(unix)]
+mod attributes;
+mod bad_input;
+mod cases;
+#[cfg(unix)]
+mod child;
+#[cfg(unix)]
+mod host;
+mod line_properties;
+mod lines;
+mod listings;
+#[cfg(target_os = "linux")]
+mod mounts;
+#[cfg(unix)]
+mod permissions;
+mod read_set;
+mod reading;
+mod serialised;
+#[cfg(unix)]
+mod spellings;
+mod support;
+mod writes;
