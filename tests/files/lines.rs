@@ -134,6 +134,16 @@ fn a_removal_is_taken_in_once_both_its_sides_have_been_shown() {
 }
 
 #[test]
+fn a_replacement_that_was_shown_in_part_does_not_bless_the_loss_of_the_rest() {
+    let folder = five();
+    let set = folder.reader();
+    folder.put("f", "one\n2\n3\nfour\nfive\n");
+    set.read_lines("f", 2..=2).unwrap();
+    folder.put("f", "one\n2\nfour\nfive\n");
+    assert_modified(drift(&set));
+}
+
+#[test]
 fn pages_of_different_versions_do_not_add_up_to_a_whole() {
     let folder = five();
     let set = folder.reader();
