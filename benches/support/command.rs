@@ -25,6 +25,7 @@ pub fn git(repository: &Path, tree: &Path) -> Command {
         git.env_remove(name);
     }
     git.current_dir(tree)
+        .env_remove("LD_LIBRARY_PATH")
         .env("GIT_DIR", repository)
         .env("GIT_WORK_TREE", tree)
         .env("GIT_CONFIG_NOSYSTEM", "1")

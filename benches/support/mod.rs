@@ -3,10 +3,12 @@
 #![allow(dead_code, reason = "each benchmark uses a part")]
 
 pub mod command;
+pub mod index;
 pub mod scorecard;
 pub mod table;
 pub mod text;
 pub mod timing;
+pub mod tree;
 
 use std::time::Duration;
 use std::{env, fs, thread};

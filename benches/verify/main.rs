@@ -3,17 +3,15 @@
 //! `cargo bench --bench verify [FILTER]` runs the rows whose names contain the filter.
 //! `DRIFT_WITNESS_TREE` names a tree to use instead of a generated one. It is only read.
 
-mod index;
 #[cfg(target_os = "linux")]
 mod memory;
 mod speed;
 #[path = "../support/mod.rs"]
 mod support;
-mod tree;
 
 use support::Result;
 use support::scorecard::{Scorecard, Target};
-use tree::Trees;
+use support::tree::Trees;
 
 fn main() -> Result {
     #[cfg(target_os = "linux")]

@@ -10,8 +10,8 @@ use std::{env, io};
 use crate::TENFOLD;
 use crate::support::command::run;
 use crate::support::scorecard::Scorecard;
+use crate::support::tree::{Trees, track};
 use crate::support::{self, Result, table};
-use crate::tree::{Trees, track};
 
 const IN_A_SET: &str = "--memory-in-a-set";
 const ALONE: &str = "--memory-alone";

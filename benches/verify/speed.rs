@@ -4,16 +4,15 @@ use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::Write;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
 
 use drift_witness::ReadSet;
 
 use crate::TENFOLD;
-use crate::index::Index;
+use crate::support::index::Index;
 use crate::support::scorecard::{Scorecard, Target};
 use crate::support::timing::{medians, medians_after};
+use crate::support::tree::{TOUCHED, Tree, Trees, track};
 use crate::support::{self, Result};
-use crate::tree::{Tree, Trees, track};
 
 const READ_AND_HASH: &str = "`fs::read` and BLAKE3";
 
@@ -100,20 +99,11 @@ fn huge_file() -> Result<[f64; 2]> {
 
 fn touched(tree: &Tree) -> Result<[f64; 2]> {
     let (reads, index) = (track(&tree.root, &tree.files)?, Index::of(tree)?);
-    let paths = tree.sample(5000);
-    let touch = || {
-        // Git would hash twice a file that is as new as its index.
-        let earlier = SystemTime::now() - Duration::from_secs(3600);
-        each(&paths, |path| Ok(File::options().write(true).open(path)?.set_modified(earlier)?))?;
-        // Git stores the new stamps. We do that work only for files that have settled.
-        support::settle();
-        Ok(())
-    };
     let ours = || match verify(&reads)? {
-        hashed if hashed < paths.len() as u64 => Err(format!("only {hashed} were hashed").into()),
+        hashed if hashed < TOUCHED as u64 => Err(format!("only {hashed} were hashed").into()),
         _ => Ok(()),
     };
-    medians_after(5, touch, ours, || index.run(&["update-index", "--refresh"]))
+    medians_after(5, || tree.touch_many(), ours, || index.run(&["update-index", "--refresh"]))
 }
 
 /// How many files it hashed.

@@ -22,6 +22,8 @@ Exit status:
 /// Check that what you read is still true, just before you act on it.
 #[derive(Parser)]
 #[command(name = "drift-witness", version, after_help = OVERVIEW)]
+// With colour on, a wrong argument would be echoed with its escape sequences.
+#[command(color = clap::ColorChoice::Never)]
 pub struct Cli {
     #[command(flatten)]
     pub options: Options,

@@ -2,6 +2,8 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
 use drift_witness::ReadSet;
@@ -10,6 +12,7 @@ use tempfile::TempDir;
 
 use crate::support::{self, Result};
 
+pub const TOUCHED: usize = 5000;
 const GENERATED_FILES: usize = 20_000;
 
 /// Each tree is made when a row first needs it.
@@ -26,6 +29,16 @@ impl Trees {
             Some(root) => once(&self.named, || Tree::at(std::path::absolute(root)?, None)),
             None => self.to_change(),
         }
+    }
+
+    /// A tree of one's own: a copy of the caller's, or a generated one.
+    pub fn private() -> Result<Tree> {
+        let Some(root) = env::var_os("DRIFT_WITNESS_TREE") else { return Tree::generate() };
+        let scratch = support::scratch()?;
+        let copy = scratch.path().join("tree");
+        support::command::run(Command::new("cp").arg("-RH").arg(root).arg(&copy))?;
+        support::flush(&copy)?;
+        Tree::at(copy, Some(scratch))
     }
 
     pub fn to_change(&self) -> Result<&Tree> {
@@ -71,8 +84,7 @@ impl Tree {
         }
         files.sort_unstable();
         support::settle();
-        let kind = if scratch.is_some() { "generated" } else { "named" };
-        println!("The {kind} tree has {} files.", files.len());
+        println!("The tree at {} has {} files.", root.display(), files.len());
         Ok(Tree { root, files, _scratch: scratch })
     }
 
@@ -80,6 +92,18 @@ impl Tree {
     pub fn sample(&self, count: usize) -> Vec<PathBuf> {
         let files = Rng::with_seed(2).choose_multiple(&self.files, count);
         files.into_iter().map(|file| self.root.join(file)).collect()
+    }
+
+    /// Gives 5,000 files a new stamp, and waits until it can earn trust.
+    pub fn touch_many(&self) -> Result {
+        // Git would hash twice a file that is as new as its index.
+        let earlier = SystemTime::now() - Duration::from_secs(3600);
+        for path in self.sample(TOUCHED) {
+            fs::File::options().write(true).open(path)?.set_modified(earlier)?;
+        }
+        // Git stores the new stamps. We do that work only for files that have settled.
+        support::settle();
+        Ok(())
     }
 
     pub fn tenth(&self) -> Vec<String> {

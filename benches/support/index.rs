@@ -6,8 +6,8 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::support::command::{git, run};
+use crate::support::tree::Tree;
 use crate::support::{self, Result};
-use crate::tree::Tree;
 
 pub struct Index<'a> {
     tree: &'a Tree,

@@ -1,0 +1,101 @@
+//! Refs, URLs and objects as subjects of the command.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use crate::support::{Ran, Sandbox, finish};
+
+#[test]
+fn a_branch_switch_is_drift_and_a_ref_is_swapped() {
+    let sandbox = Sandbox::repository();
+    sandbox.shell("git commit -q --allow-empty -m 1 && git branch old && git commit -q --allow-empty -m 2").exits(0);
+    let head = sandbox.git(&["rev-parse", "HEAD"]).out;
+    sandbox.run(&["track", "git:HEAD", "git:refs/heads/old"]).exits(0);
+    sandbox.feed(&["write", "git:refs/heads/old"], &head).exits(0);
+    sandbox.run(&["verify"]).exits(0);
+    sandbox.git(&["switch", "-q", "old"]).exits(0);
+    assert_eq!(sandbox.git(&["rev-parse", "HEAD"]).out, head);
+    sandbox.run(&["verify"]).exits(1).says("branch main").says("branch old");
+}
+
+/// Answers every request with a body if it has the header, and with 401 if not.
+fn serve_with_password() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let origin = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().map_while(Result::ok) {
+            let head: Vec<_> = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let status =
+                if head.iter().any(|line| line.ends_with("Bearer hunter2")) { 200 } else { 401 };
+            write!(
+                stream,
+                "HTTP/1.1 {status} X\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok"
+            )
+            .unwrap();
+        }
+    });
+    origin
+}
+
+#[test]
+fn credentials_are_sent_from_the_environment_and_never_stored_or_printed() {
+    let (sandbox, origin) = (Sandbox::new(), serve_with_password());
+    let url = format!("{origin}/flags");
+    let headers = format!("{origin} Authorization: Bearer hunter2");
+    let with_header = |args: &[&str]| {
+        finish(sandbox.command(args).env("DRIFT_WITNESS_HTTP_HEADERS", &headers), "")
+    };
+    assert_eq!(with_header(&["read", &url]).exits(0).out, "ok");
+    with_header(&["verify"]).exits(0);
+    sandbox.run(&["verify"]).exits(3).says("401");
+    for secret in [url.replace("//", "//me:hunter2@"), format!("{url}?access_token=hunter2")] {
+        for command in ["track", "verify", "probe", "forget"] {
+            let ran = sandbox.run(&[command, &secret]).exits(2);
+            assert!(!(ran.out + &ran.err).contains("hunter2"));
+        }
+    }
+    sandbox.shell("grep -r hunter2 .drift-witness").exits(1);
+}
+
+mod server {
+    use super::*;
+
+    fn setting(name: &str) -> String {
+        std::env::var(name).expect("run under .ci/with-servers")
+    }
+
+    #[test]
+    #[ignore = "needs MinIO; run under .ci/with-servers"]
+    fn an_object_is_swapped_once_a_probe_has_shown_that_to_be_safe() {
+        let sandbox = Sandbox::new();
+        let folder = format!("s3://{}/cli-{}/", setting("TEST_MINIO_BUCKET"), std::process::id());
+        let object = format!("{folder}config");
+        let run = |args: &[&str], input: &str| -> Ran {
+            let mut command = sandbox.command(args);
+            command.env("AWS_ENDPOINT_URL", setting("TEST_MINIO_URL"));
+            command.env("AWS_ACCESS_KEY_ID", setting("TEST_MINIO_KEY"));
+            finish(command.env("AWS_SECRET_ACCESS_KEY", setting("TEST_MINIO_SECRET")), input)
+        };
+        run(&["write", &object], "1").exits(2).says("drift-witness probe");
+        run(&["probe", &folder], "").exits(0);
+        run(&["write", &object], "1").exits(0);
+        assert_eq!(run(&["--scope", "b", "read", &object], "").out, "1");
+        run(&["--scope", "b", "write", &object], "2").exits(0);
+        run(&["write", &object], "3").exits(1);
+        run(&["verify"], "").exits(1);
+    }
+
+    #[test]
+    #[ignore = "needs nginx; run under .ci/with-servers"]
+    fn nginx_is_not_swapped_on_and_the_probe_says_why() {
+        let (sandbox, origin) = (Sandbox::new(), setting("TEST_NGINX_URL"));
+        let url = format!("{}/cli-{}", origin.trim_end_matches('/'), std::process::id());
+        sandbox.run(&["probe", &origin]).exits(1).says("ignores If-");
+        sandbox.feed(&["write", &url], "x").exits(2).says("not known to enforce");
+        sandbox.run(&["read", &url]).exits(2).says("does not exist");
+    }
+}
