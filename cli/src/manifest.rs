@@ -1,8 +1,10 @@
 //! Recording derivations, and asking what is stale.
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
+use std::fmt::Display;
 
-use drift_witness::{Freshness, Printable, ReasonKind, Result, Subject, Verdict};
+use drift_witness::{Error, ErrorKind, Freshness, Printable, ReasonKind, Result, Subject, Verdict};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -10,6 +12,8 @@ use crate::args::{Derive, GraphFormat};
 use crate::output::{self, Exit, lines};
 use crate::session::{Session, listed};
 use crate::{child, reads, usage};
+
+type Derivation = (Subject, Vec<Subject>);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,21 +23,27 @@ struct Line {
 }
 
 pub fn derive(session: &Session, derive: &Derive) -> Result<Exit> {
-    let derivations = match &derive.output {
-        Some(output) => vec![(session.subject(output)?, session.subjects(&derive.from)?)],
-        None => {
-            let parse = |(number, line): (usize, String)| {
-                parse_line(session, &line).map_err(|error| {
-                    usage(format_args!("line {number} of standard input: {error}"))
-                })
-            };
-            listed(false)?.into_iter().map(parse).collect::<Result<_>>()?
+    let manifest = session.project.manifest();
+    let (numbers, derivations) = match &derive.output {
+        Some(output) => {
+            (Vec::new(), vec![(session.subject(output)?, session.subjects(&derive.from)?)])
         }
+        None => parse_lines(session)?,
     };
     let count = derivations.len();
     // A command reads its inputs as they are now, whatever the scope saw earlier.
     let scope = session.optional_scope()?.filter(|_| derive.command.is_empty());
-    let plan = session.project.manifest().plan(derivations, scope.as_ref())?;
+    let plan = manifest.plan(derivations.iter().cloned(), scope.as_ref()).map_err(|error| {
+        let fails = |some: &[Derivation]| {
+            let again = manifest.plan(some.iter().cloned(), scope.as_ref());
+            again.is_err_and(|again| again.to_string() == error.to_string())
+        };
+        let is_bad_input = matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Io(_));
+        match (is_bad_input && derive.stdin).then(|| culprit(&derivations, fails)).flatten() {
+            Some(at) => on_line(numbers[at], &error),
+            None => error,
+        }
+    })?;
     for input in plan.absent_inputs().take(10) {
         session.output.remark(format_args!("{input} does not exist, so its absence is the input."));
     }
@@ -51,7 +61,35 @@ pub fn derive(session: &Session, derive: &Derive) -> Result<Exit> {
     session.output.done(&json!({ "outcome": "done", "derived": count }), "")
 }
 
-fn parse_line(session: &Session, line: &str) -> Result<(Subject, Vec<Subject>)> {
+/// Finds by halving the one that fails alone. A cycle over several has none, and shows its path.
+fn culprit(all: &[Derivation], fails: impl Fn(&[Derivation]) -> bool) -> Option<usize> {
+    let mut range = 0..all.len();
+    while range.len() > 1 {
+        let middle = range.start.midpoint(range.end);
+        let halves = [range.start..middle, middle..range.end];
+        range = halves.into_iter().find(|half| fails(&all[half.clone()]))?;
+    }
+    range.next()
+}
+
+fn on_line(number: usize, problem: impl Display) -> Error {
+    usage(format_args!("line {number} of standard input: {problem}"))
+}
+
+/// The derivations on standard input, and the number of each one's line.
+fn parse_lines(session: &Session) -> Result<(Vec<usize>, Vec<Derivation>)> {
+    let mut outputs = HashMap::new();
+    let parse = |(number, line): (usize, String)| {
+        let (output, from) = parse_line(session, &line).map_err(|error| on_line(number, error))?;
+        match outputs.insert(output.clone(), number) {
+            Some(first) => Err(on_line(number, format_args!("line {first} derives {output} too"))),
+            None => Ok((number, (output, from))),
+        }
+    };
+    listed(false)?.into_iter().map(parse).collect()
+}
+
+fn parse_line(session: &Session, line: &str) -> Result<Derivation> {
     // The parser's own "at line 1" would contradict the number in front.
     let Line { output, from } = serde_json::from_str(line)
         .map_err(|error| usage(error.to_string().replace(" at line 1 ", " at ")))?;

@@ -67,8 +67,8 @@ impl Manifest {
         let mut matters = vec![false; part.nodes.len()];
         for at in &order {
             matters[*at] |= roots_matter;
-            for edge in part.nodes[*at].edges() {
-                matters[part.position(edge.input)?] = true;
+            for id in part.nodes[*at].dependencies() {
+                matters[part.position(id)?] = true;
             }
         }
         let is_value = |at: usize| part.nodes[at].subject().strip_prefix(VALUE).is_some();
@@ -146,10 +146,9 @@ impl Manifest {
             let _ = self.shelf.write(&mut |nodes| {
                 for (subject, seen) in &newer {
                     let Some(id) = nodes.find(subject)? else { continue };
-                    nodes.put(Node {
-                        latest: Record::new(subject, Seen::clone(seen), Detail::None),
-                        ..nodes.get(id)?
-                    })?;
+                    let mut node = nodes.get(id)?;
+                    node.latest.seen = Seen::clone(seen);
+                    nodes.put(node)?;
                 }
                 Ok(())
             });

@@ -56,6 +56,19 @@ impl<'a> Draft<'a> {
         self.changed.get_mut(&id).ok_or_else(super::node::broken)
     }
 
+    fn get(&self, id: Id) -> Result<Node> {
+        self.changed.get(&id).cloned().map_or_else(|| self.kept.get(id), Ok)
+    }
+
+    fn node_at(&mut self, id: Id) -> Result<&mut Node> {
+        if !self.changed.contains_key(&id) {
+            let node = self.kept.get(id)?;
+            self.ids.insert(node.subject().clone(), id);
+            self.changed.insert(id, node);
+        }
+        self.changed.get_mut(&id).ok_or_else(super::node::broken)
+    }
+
     /// Takes `record` as the latest look at its subject.
     fn looked_at(&mut self, record: &Record) -> Result<&mut Node> {
         let node = self.node(&record.subject)?;
@@ -66,21 +79,69 @@ impl<'a> Draft<'a> {
     }
 
     /// Lets findings on `to` reach whatever rests on `from`, unless `from` is an output itself.
-    fn link(&mut self, from: &Subject, to: Option<&Subject>) -> Result<()> {
-        let from_id = self.node(from)?.id;
-        let to =
-            to.map(|to| self.node(to)).transpose()?.filter(|to| to.same_as != Some(from_id)).map(
-                |to| {
-                    to.was_used = true;
-                    to.id
-                },
-            );
-        let node = self.node(from)?;
-        if node.made.is_none() && to.is_some() && node.same_as != to {
-            node.same_as = to;
-            self.rewired.push(from_id);
+    fn link(&mut self, from: Id, to: Option<Id>) -> Result<()> {
+        let node = self.node_at(from)?;
+        if node.made.is_some() || node.same_as == to {
+            return Ok(());
+        }
+        node.same_as = to;
+        if node.was_used {
+            self.rewired.push(from);
+            self.mark_used(from)?;
         }
         Ok(())
+    }
+
+    fn mark_used(&mut self, id: Id) -> Result<()> {
+        let node = self.node_at(id)?;
+        node.was_used = true;
+        let mut next = node.same_as;
+        while let Some(id) = next {
+            let node = self.node_at(id)?;
+            next = if std::mem::replace(&mut node.was_used, true) { None } else { node.same_as };
+        }
+        Ok(())
+    }
+
+    /// The node of the file's name without symlinks, and the output that the file is.
+    fn resolve(&mut self, record: &Record) -> Result<(Id, Option<Id>)> {
+        let real = self.node(record.real.as_deref().unwrap_or(&record.subject))?.id;
+        let output = self.changed[&real].output(|id| self.get(id))?;
+        // The name may have been a symlink once, or where an output used to lead.
+        self.link(real, output)?;
+        Ok((real, output))
+    }
+
+    fn take_input(&mut self, input: &Record) -> Result<Id> {
+        let node = self.looked_at(input)?;
+        let id = node.id;
+        if input.real.is_none() && node.same_as.is_none() {
+            node.was_used = true;
+            return Ok(id);
+        }
+        let (real, _) = self.resolve(input)?;
+        if real != id {
+            self.link(id, Some(real))?;
+        }
+        self.mark_used(id).map(|()| id)
+    }
+
+    /// A file is one output, under the spelling of its latest derivation.
+    fn take_output(&mut self, output: &Record) -> Result<Id> {
+        let node = self.looked_at(output)?;
+        let id = node.id;
+        let left = std::mem::replace(&mut node.latest.real, output.real.clone());
+        if let Some(left) = left.filter(|left| Some(left) != output.real.as_ref()) {
+            self.node(&left)?.same_as.take_if(|other| *other == id);
+        }
+        let (real, earlier) = self.resolve(output)?;
+        if let Some(earlier) = earlier.filter(|earlier| *earlier != id) {
+            self.node_at(earlier)?.made = None;
+            if earlier != real {
+                self.link(earlier, Some(real))?;
+            }
+        }
+        self.link(real, (real != id).then_some(id)).map(|()| id)
     }
 
     pub fn derive<'r>(
@@ -90,16 +151,12 @@ impl<'a> Draft<'a> {
     ) -> Result<()> {
         let mut edges = Vec::new();
         for input in inputs {
-            let node = self.looked_at(input)?;
-            node.was_used = true;
-            edges.push(edge(node.id, input, &output.subject));
-            if input.real.is_some() {
-                self.link(&input.subject, input.real.as_deref())?;
-            }
+            edges.push(edge(self.take_input(input)?, input, &output.subject));
         }
         edges.sort_by_key(|edge| edge.input);
         edges.dedup_by_key(|edge| edge.input);
-        let node = self.looked_at(output)?;
+        let id = self.take_output(output)?;
+        let node = self.node(&output.subject)?;
         let is_rewired = !edges.iter().map(|edge| edge.input).eq(node.dependencies());
         node.made = Some(Made {
             digest: output.seen.digest().unwrap_or(Digest::NOTHING),
@@ -107,9 +164,8 @@ impl<'a> Draft<'a> {
             inputs: edges,
         });
         node.same_as = None;
-        let id = node.id;
         self.rewired.extend(is_rewired.then_some(id));
-        output.real.as_deref().map_or(Ok(()), |real| self.link(real, Some(&output.subject)))
+        Ok(())
     }
 
     /// The nodes to keep, unless they would close a cycle.
@@ -117,8 +173,7 @@ impl<'a> Draft<'a> {
         const NAMED: usize = 20;
         let suspects: Vec<_> =
             self.rewired.iter().copied().filter(|id| self.changed[id].was_used).collect();
-        let get = |id| self.changed.get(&id).cloned().map_or_else(|| self.kept.get(id), Ok);
-        let part = Part::upstream_by(get, suspects.iter().copied())?;
+        let part = Part::upstream_by(|id| self.get(id), suspects.iter().copied())?;
         let roots = suspects.into_iter().map(|id| part.position(id)).collect::<Result<Vec<_>>>()?;
         let Err(cycle) = part.order_or_cycle(&roots)? else {
             return Ok(self.changed.into_values().collect());

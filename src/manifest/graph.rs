@@ -70,6 +70,8 @@ impl Graph {
                 .chars()
                 .map(|c| if is_plain(c) { c.to_string() } else { format!("#{};", c as u32) })
                 .collect();
+            // These would start a list.
+            let name = name.replace(". ", ".#32;").replace("- ", "-#32;");
             let (open, close) = if node.verdict.is_some() { ("[", "]") } else { ("([", "])") };
             let _ = match node.mark() {
                 Some((word, colour)) => writeln!(

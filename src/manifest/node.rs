@@ -16,6 +16,7 @@ pub(crate) type Id = u32;
 pub(crate) struct Node {
     pub id: Id,
     /// The latest look at the subject. It lets one `stat` answer for every edge to it.
+    /// Its `real` is an output's name without symlinks, as of its derivation.
     pub latest: Record,
     pub made: Option<Made>,
     /// Another spelling of this file, on the way to the one under which it is an output.
@@ -54,6 +55,17 @@ impl Node {
 
     pub fn edges(&self) -> &[Edge] {
         self.made.as_ref().map_or(&[], |made| &made.inputs)
+    }
+
+    /// The output that is this very file: itself, or one that was made here through a symlink.
+    pub fn output(&self, get: impl FnOnce(Id) -> Result<Node>) -> Result<Option<Id>> {
+        if self.made.is_some() {
+            return Ok(Some(self.id));
+        }
+        let is_made_here = |other: &Node| {
+            other.made.is_some() && other.latest.real.as_deref() == Some(self.subject())
+        };
+        Ok(self.same_as.map(get).transpose()?.filter(is_made_here).map(|other| other.id))
     }
 
     /// The `nth` node that this one's freshness rests on.

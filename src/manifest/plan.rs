@@ -58,10 +58,9 @@ impl Manifest {
             }
             read.insert(record.subject.clone(), record);
         }
-        plan.witness_inputs(&read)?;
-        if plan.add_members()? {
-            plan.witness_inputs(&read)?;
-        }
+        let named: HashSet<_> = plan.derivations.iter().flat_map(|(_, inputs)| inputs).collect();
+        plan.inputs = self.witness_inputs(named, &read)?;
+        plan.add_members(&read)?;
         let unmade = |output: &Subject| Record {
             real: self.real(output),
             ..Record::new(output, Seen::Absent, Detail::None)
@@ -110,6 +109,35 @@ impl Manifest {
             .collect())
     }
 
+    fn witness_inputs(
+        &self,
+        wanted: HashSet<&Subject>,
+        read: &HashMap<Subject, Record>,
+    ) -> Result<HashMap<Subject, Record>> {
+        let (mut inputs, mut unread) = (HashMap::new(), Vec::new());
+        for input in wanted {
+            let real = (!read.is_empty()).then(|| self.real(input)).flatten();
+            match read.get(input).or_else(|| read.get(real.as_deref()?)) {
+                Some(record) => {
+                    let record = Record { subject: input.clone(), real, ..record.clone() };
+                    inputs.insert(input.clone(), record);
+                }
+                None => unread.push(input.clone()),
+            }
+        }
+        unread.sort_unstable();
+        for record in self.witness(&unread)? {
+            if record.seen == Seen::Absent && record.subject.strip_prefix(VALUE).is_some() {
+                return Err(Error::invalid(format_args!(
+                    "{} has not been derived",
+                    record.subject
+                )));
+            }
+            inputs.insert(record.subject.clone(), record);
+        }
+        Ok(inputs)
+    }
+
     /// Witnesses outputs, which must exist.
     pub(super) fn witness_made(&self, outputs: &[Subject]) -> Result<Vec<Record>> {
         let made = self.witness(outputs)?;
@@ -143,39 +171,8 @@ impl Plan {
         draft.finish()
     }
 
-    fn witness_inputs(&mut self, read: &HashMap<Subject, Record>) -> Result<()> {
-        let wanted: HashSet<_> = self
-            .derivations
-            .iter()
-            .flat_map(|(_, inputs)| inputs)
-            .filter(|input| !self.inputs.contains_key(input))
-            .collect();
-        let mut unread = Vec::new();
-        for input in wanted {
-            let real = (!read.is_empty()).then(|| self.manifest.real(input)).flatten();
-            match read.get(input).or_else(|| read.get(real.as_deref()?)) {
-                Some(record) => drop(self.inputs.insert(
-                    input.clone(),
-                    Record { subject: input.clone(), real, ..record.clone() },
-                )),
-                None => unread.push(input.clone()),
-            }
-        }
-        unread.sort_unstable();
-        for record in self.manifest.witness(&unread)? {
-            if record.seen == Seen::Absent && record.subject.strip_prefix(VALUE).is_some() {
-                return Err(Error::invalid(format_args!(
-                    "{} has not been derived",
-                    record.subject
-                )));
-            }
-            self.inputs.insert(record.subject.clone(), record);
-        }
-        Ok(())
-    }
-
-    /// Adds the files that each glob matched as inputs, and says whether there were globs.
-    fn add_members(&mut self) -> Result<bool> {
+    /// Adds the files that each glob matched as inputs.
+    fn add_members(&mut self, read: &HashMap<Subject, Record>) -> Result<()> {
         let root = self.manifest.sources.root();
         let mut members = HashMap::new();
         for glob in self.inputs.values().filter(|input| input.subject.strip_prefix(GLOB).is_some())
@@ -190,19 +187,24 @@ impl Plan {
                 .filter(has_bytes)
                 .map(|path| self.manifest.subject(path))
                 .collect::<Result<Vec<_>>>()?;
-            members.insert(&glob.subject, files);
+            members.insert(glob.subject.clone(), files);
         }
+        if members.is_empty() {
+            return Ok(());
+        }
+        let unseen = members.values().flatten().filter(|file| !self.inputs.contains_key(file));
+        self.inputs.extend(self.manifest.witness_inputs(unseen.collect(), read)?);
         for (output, inputs) in &mut self.derivations {
-            let files: Vec<_> = inputs
-                .iter()
-                .filter_map(|input| members.get(input))
-                .flatten()
-                .filter(|file| *file != output)
-                .cloned()
-                .collect();
+            let real = self.manifest.real(output);
+            let is_output = |file: &Subject| {
+                self.inputs[file].real.as_deref().unwrap_or(file)
+                    == real.as_deref().unwrap_or(output)
+            };
+            let files = inputs.iter().filter_map(|input| members.get(input)).flatten();
+            let files: Vec<_> = files.filter(|file| !is_output(file)).cloned().collect();
             inputs.extend(files);
         }
-        Ok(!members.is_empty())
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Manifest;
 use super::graph::{Graph, GraphNode};
-use super::node::{Id, Nodes};
+use super::node::{Id, Node, Nodes};
 use super::part::Part;
 use super::plan::name_in;
 use crate::names::Names;
@@ -76,8 +76,14 @@ impl Manifest {
     pub fn affected(&self, subject: impl ToSubject) -> Result<Vec<Subject>> {
         let subject = self.subject(subject)?;
         let real = self.real(&subject);
-        let part = self.shelf.ask(Part::whole)?;
-        let is_it = |other: &Subject| *other == subject || Some(other) == real.as_deref();
+        let (output, part) = self
+            .shelf
+            .ask(|nodes| Ok((self.find_output(nodes, &subject)?, Part::whole(nodes)?)))?;
+        let is_it = |node: &Node| {
+            Some(node.id) == output
+                || *node.subject() == subject
+                || Some(node.subject()) == real.as_deref()
+        };
         // A file that is newer than the derivation has no edge of its own, but a glob may cover it.
         let lists_it = |other: &Subject| {
             let names = || {
@@ -97,9 +103,9 @@ impl Manifest {
             let node = &part.nodes[at];
             let is_downstream =
                 node.dependencies().any(|id| part.position(id).is_ok_and(|input| reached[input]));
-            reached[at] = is_downstream || is_it(node.subject()) || lists_it(node.subject());
+            reached[at] = is_downstream || is_it(node) || lists_it(node.subject());
             affected.extend(
-                (is_downstream && node.made.is_some() && !is_it(node.subject()))
+                (is_downstream && node.made.is_some() && !is_it(node))
                     .then(|| node.subject().clone()),
             );
         }
@@ -146,17 +152,9 @@ impl Manifest {
 
     /// The node under which `subject` is an output, whichever way it is spelled.
     pub(super) fn find_output(&self, nodes: &dyn Nodes, subject: &Subject) -> Result<Option<Id>> {
-        let by_name = |subject: &Subject| {
-            let mut next = nodes.find(subject)?;
-            // The longest way is from a link to the real name to the output's spelling.
-            for _ in 0..3 {
-                let Some(node) = next.map(|id| nodes.get(id)).transpose()? else { break };
-                if node.made.is_some() {
-                    return Ok(Some(node.id));
-                }
-                next = node.same_as;
-            }
-            Ok(None)
+        let by_name = |subject: &Subject| match nodes.find(subject)? {
+            Some(id) => nodes.get(id)?.output(|id| nodes.get(id)),
+            None => Ok(None),
         };
         match by_name(subject)? {
             None => self.real(subject).map_or(Ok(None), |real| by_name(&real)),
@@ -191,7 +189,14 @@ impl Upstream for Manifest {
             let part = Part::upstream_of(nodes, ids.iter().copied())?;
             Ok((ids, part))
         })?;
-        let roots = ids.into_iter().map(|id| part.position(id)).collect::<Result<Vec<_>>>()?;
+        // `subjects` has the real names too, so where a symlink once led does not count.
+        let node = |id| part.position(id).map(|at| &part.nodes[at]);
+        let mut roots = Vec::new();
+        for id in ids {
+            if let Some(output) = node(id)?.output(|id| node(id).cloned())? {
+                roots.push(part.position(output)?);
+            }
+        }
         let assessment = self.assess(&part, &roots, false, work)?;
         let mut reported = HashSet::new();
         let findings = roots.iter().filter_map(|at| assessment.inherited(*at));

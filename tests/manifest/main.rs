@@ -1,0 +1,14 @@
+//! The manifest, through the public API.
+//!
+//! The tests in `large` are slow unoptimised: `cargo test --release --test manifest large -- --ignored`.
+
+mod bad_input;
+mod globs;
+mod large;
+mod model;
+mod pictures;
+mod read_sets;
+#[cfg(unix)]
+mod spellings;
+mod staleness;
+mod support;
