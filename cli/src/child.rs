@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
 
 use drift_witness::{Error, Result};
 
@@ -43,42 +43,59 @@ pub fn exit_of(status: ExitStatus) -> Exit {
     Exit(status.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX))
 }
 
-/// Is called at an interval while the command runs. Returning false kills the command.
-pub type Heartbeat<'a> = (Duration, &'a mut dyn FnMut() -> bool);
+/// Says how much longer the command may run, as far as is known. At zero it is killed.
+pub type Allowance<'a> = &'a mut dyn FnMut() -> Duration;
 
 /// Runs the command to its end, passing signals on to it.
-pub fn supervise(mut command: Command, mut heartbeat: Option<Heartbeat<'_>>) -> Result<ExitStatus> {
-    // Only a platform without SIGCHLD relies on this.
+pub fn supervise(mut command: Command, mut allowance: Option<Allowance<'_>>) -> Result<ExitStatus> {
+    // An allowance can end early, and not every platform has SIGCHLD.
     const POLL: Duration = Duration::from_millis(100);
     let (sender, signals) = mpsc::channel();
     let mut run = || {
         listen(sender.clone())?;
         let mut child = command.spawn()?;
-        let mut last_beat = Instant::now();
         loop {
             if let Some(status) = child.try_wait()? {
                 return Ok(status);
             }
-            let pause = heartbeat.as_ref().map_or(POLL, |(interval, _)| {
-                POLL.min(interval.saturating_sub(last_beat.elapsed()))
-            });
-            match signals.recv_timeout(pause) {
-                Ok(Some(signal)) => pass_on(&child, signal),
-                Ok(None) | Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {}
+            let pause = allowance.as_mut().map_or(POLL, |left| left().min(POLL));
+            if pause.is_zero() {
+                kill_descendants(&child);
+                child.kill()?;
+                return child.wait();
             }
-            if let Some((_, beat)) =
-                heartbeat.as_mut().filter(|(interval, _)| last_beat.elapsed() >= *interval)
-            {
-                last_beat = Instant::now();
-                if !beat() {
-                    child.kill()?;
-                    return child.wait();
-                }
+            if let Ok(Some(signal)) = signals.recv_timeout(pause) {
+                pass_on(&child, signal);
             }
         }
     };
     run().map_err(|error| failure(&command, &error))
 }
+
+/// A script's work is done by its children. A process group of their own would cut them off from the terminal.
+#[cfg(target_os = "linux")]
+fn kill_descendants(child: &Child) {
+    use rustix::process::{Pid, Signal, kill_process};
+    let (mut family, mut next) = (vec![Pid::from_child(child)], 0);
+    while let Some(&parent) = family.get(next) {
+        // Once stopped it neither starts nor reaps children, so their ids stay theirs.
+        let _ = kill_process(parent, Signal::STOP);
+        let threads = std::fs::read_dir(format!("/proc/{}/task", parent.as_raw_nonzero()));
+        for thread in threads.into_iter().flatten().flatten() {
+            let listed =
+                std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+            family
+                .extend(listed.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)));
+        }
+        next += 1;
+    }
+    for process in family.into_iter().rev() {
+        let _ = kill_process(process, Signal::KILL);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn kill_descendants(_: &Child) {}
 
 /// Sends each signal that the command should get, and `None` for any other reason to look at it.
 #[cfg(unix)]

@@ -1,9 +1,13 @@
 //! The `claim` commands.
 
 use std::ffi::OsString;
-use std::time::{Duration, Instant};
+use std::process::{Command, ExitStatus};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
-use drift_witness::{Claim, ClaimState, ErrorKind, Period, Printable, Result, Terms};
+use drift_witness::{Claim, ClaimState, Error, ErrorKind, Period, Printable, Result, Terms};
+use jiff::Timestamp;
 use serde_json::json;
 
 use crate::args::{ClaimCommand, ClaimRequest};
@@ -96,30 +100,19 @@ fn hold_while(
 ) -> Result<Exit> {
     const SHARED_TTL: Duration = Duration::from_secs(60);
     let ttl = ttl.map(|ttl| ttl.0).or(session.project.claims().is_shared().then_some(SHARED_TTL));
-    let mut claim = take(session, request, ttl)?;
+    let claim = take(session, request, ttl)?;
     let mut command = child::command(session, words);
     claim.extend_to(command.env("DRIFT_WITNESS_FENCE", claim.fence().to_string()))?;
-    let (interval, mut renewed, mut loss) = (ttl.unwrap_or_default() / 4, Instant::now(), None);
-    let mut beat = || {
-        let began = Instant::now();
-        match claim.renew(None) {
-            Ok(()) => renewed = began,
-            // A server that is briefly away is no loss while the lease has time for another try.
-            Err(error)
-                if error.kind() != ErrorKind::Refused && renewed.elapsed() < interval * 5 / 2 => {}
-            Err(error) => loss = Some(error),
-        }
-        loss.is_none()
+    claim.tether(&mut command);
+    let (claim, ran) = match ttl {
+        None => (claim, child::supervise(command, None)),
+        Some(ttl) => renew_while(claim, ttl, command).inspect_err(|_| {
+            let program = Printable(words[0].display());
+            session
+                .output
+                .remark(format_args!("{program} was stopped: its lease could not be kept."));
+        })?,
     };
-    let ran = child::supervise(command, ttl.map(|_| (interval, &mut beat as _)));
-    if let Some(loss) = loss {
-        session.output.remark(format_args!(
-            "{} was killed, since its lease could not be kept.",
-            Printable(words[0].display())
-        ));
-        claim.detach();
-        return Err(loss);
-    }
     let ended = match &ran {
         Ok(status) if status.success() => claim.release(),
         Ok(status) => claim.fail(&format!("{} ended with {status}", words[0].display())),
@@ -129,4 +122,51 @@ fn hold_while(
         (Exit::DONE, Err(error)) => Err(error),
         (exit, _) => Ok(exit),
     }
+}
+
+/// Runs the command under a heartbeat, and kills it before the lease runs out.
+///
+/// Renewals have a thread of their own, because one can hang for longer than the lease lasts.
+fn renew_while(
+    mut claim: Claim,
+    ttl: Duration,
+    command: Command,
+) -> Result<(Claim, Result<ExitStatus>)> {
+    let ((stop, stopped), (report, renewals)) = (mpsc::channel::<()>(), mpsc::channel());
+    let (mut expires, mut failure, mut is_over) = (claim.expires(), None, false);
+    let beat = move || {
+        while stopped.recv_timeout(ttl / 4) == Err(RecvTimeoutError::Timeout) {
+            let _ = report.send(claim.renew(None).map(|()| claim.expires()));
+        }
+        claim
+    };
+    let heart = thread::Builder::new()
+        .spawn(beat)
+        .map_err(|error| crate::io_error("the heartbeat", &error))?;
+    let mut allowance = || {
+        for renewal in renewals.try_iter() {
+            match renewal {
+                Ok(later) => (expires, failure) = (later, None),
+                // A server that is briefly away is no loss while the lease has time left.
+                Err(error) => {
+                    expires = expires.filter(|_| error.kind() != ErrorKind::Refused);
+                    failure = Some(error);
+                }
+            }
+        }
+        let left = expires.map_or(Duration::ZERO, |end| Period::between(Timestamp::now(), end).0);
+        // The last tenth is for the kill to take effect.
+        let left = left.saturating_sub(ttl / 10);
+        is_over = left.is_zero();
+        left
+    };
+    let ran = child::supervise(command, Some(&mut allowance));
+    if is_over {
+        // The lease is left to run out, so that the next holder hears of the half-done work.
+        std::mem::forget(stop);
+        let late = || Error::new(ErrorKind::Unknown, "no renewal was answered in time");
+        return Err(failure.unwrap_or_else(late));
+    }
+    drop(stop);
+    Ok((heart.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), ran))
 }

@@ -12,7 +12,10 @@ use crate::session::Session;
 use crate::usage;
 
 pub fn check_effects(session: &Session, names: &[String]) -> Result<Exit> {
-    let mut effects = session.project.effects();
+    let scope = session.scope_name.clone();
+    let mut effects = session.project.effects_with(move |command| {
+        command.envs(scope.iter().map(|name| ("DRIFT_WITNESS_SCOPE", name)));
+    });
     if let Some(stranger) =
         names.iter().find(|name| !effects.iter().any(|effect| effect.name() == *name))
     {

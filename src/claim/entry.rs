@@ -100,7 +100,7 @@ pub struct ClaimStatus {
     pub name: String,
     /// Whether it has a live holder.
     pub state: ClaimState,
-    /// The fence of the latest grant, or 0 if there has been none.
+    /// The fence of the latest grant, or 0 if there has been none or its server did not answer.
     pub fence: u64,
     /// The holder on record, dead or alive.
     pub holder: Option<Holder>,
@@ -127,6 +127,13 @@ impl Entry {
             });
             self.facts.drain(..self.facts.len().saturating_sub(FACTS_KEPT));
         }
+    }
+
+    /// Whether `grant` has ended, and not by being taken away.
+    pub fn was_given_up(&self, grant: &Grant) -> bool {
+        let took_it = |fact: &Fact| fact.holder == grant.holder && fact.kind != FactKind::Failed;
+        self.grant.as_ref().is_none_or(|now| now.nonce != grant.nonce)
+            && !self.facts.iter().any(took_it)
     }
 }
 

@@ -13,7 +13,7 @@ use super::register::Register;
 use crate::judge::Seen;
 use crate::record::{Detail, Record};
 use crate::subject::CLAIM;
-use crate::{Change, ChangeKind, Digest, Error, ReadSet, Result, Subject, Token, Witness};
+use crate::{Change, ChangeKind, Digest, Error, ReadSet, Result, Subject, Token, Witness, sys};
 
 /// A claim that was granted. Dropping it releases it.
 ///
@@ -50,6 +50,11 @@ impl Claim {
         }
     }
 
+    /// When the lease runs out unless it is renewed, by this host's clock.
+    pub fn expires(&self) -> Option<Timestamp> {
+        self.grant.expires()
+    }
+
     /// A witness that is fresh for as long as this grant holds.
     pub fn witness(&self) -> Witness {
         let identity = self.grant.identity();
@@ -69,18 +74,30 @@ impl Claim {
     }
 
     /// Keeps a process claim held while `command` runs, even if this process is killed.
+    ///
+    /// To the command and its children, `claim:NAME` then means this grant and no later one.
     pub fn extend_to(&self, command: &mut Command) -> Result<()> {
+        command.env(self.register.grant_variable(&self.name), &self.grant.nonce);
         self.lock.as_ref().map_or(Ok(()), |lock| lock.extend_to(command))
+    }
+
+    /// For a lease that this process renews: on Linux, the kernel kills `command`
+    /// if the thread that starts it ends first, since nobody would renew any longer.
+    pub fn tether(&self, command: &mut Command) {
+        if self.ttl().is_some() {
+            sys::end_with_parent(command);
+        }
     }
 
     /// The heartbeat: a lease now runs for `ttl`, or for as long as last time.
     /// It is refused once the claim is lost, and running out is a loss.
     pub fn renew(&mut self, ttl: Option<Duration>) -> Result<()> {
-        let ttl = ttl.or(self.ttl());
+        // Fixed once, so that a retry after a lost reply finds its work done.
+        let renewed = self.ttl().map(|last| lease(ttl.unwrap_or(last))).transpose()?;
         self.grant = self.register.amend(&self.name, |entry| {
             let mut grant = self.still_held(entry)?.clone();
-            if let (Proof::Lease { .. }, Some(ttl)) = (&grant.proof, ttl) {
-                grant.proof = lease(ttl)?;
+            if let Some(renewed) = &renewed {
+                grant.proof = renewed.clone();
             }
             Ok(entry.grant.insert(grant).clone())
         })?;
@@ -127,8 +144,8 @@ impl Claim {
         let mut was_sent = false;
         let ended = self.register.amend(&self.name, |entry| {
             match self.still_held(entry) {
-                // The reply to the release was lost.
-                Err(_) if was_sent && entry.grant.is_none() => {}
+                // The reply to the release was lost, and another may have taken the claim since.
+                Err(_) if was_sent && entry.was_given_up(&self.grant) => {}
                 held => {
                     held?;
                     entry.end(failure.map(|why| (FactKind::Failed, why)));

@@ -114,3 +114,24 @@ impl Lock {
         self.files.remove();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_free_lock_shows_a_holder_dead_only_on_its_own_host() {
+        let folder = tempfile::tempdir().unwrap();
+        let files = || LockFiles::new(folder.path(), "nonce");
+        let (lock, Proof::Lock { inode, boot, machine }) = files().take().unwrap() else {
+            unreachable!()
+        };
+        let other_boot = boot.wrapping_add(1);
+        let state = |boot, machine| files().assess(inode, boot, machine).0;
+        assert_eq!(state(other_boot, "another"), ClaimState::Held);
+        lock.unlock();
+        assert_eq!(state(other_boot, "another"), ClaimState::Unknown);
+        assert_eq!(state(other_boot, &machine), ClaimState::Abandoned);
+        assert_eq!(state(boot, &machine), ClaimState::Abandoned);
+    }
+}

@@ -113,8 +113,16 @@ impl Claims {
     }
 
     /// Looks at a claim without disturbing anyone who holds or takes it.
+    /// If its server does not answer, the state is unknown.
     pub fn status(&self, name: &str) -> Result<ClaimStatus> {
-        Ok(self.0.look(name)?.1)
+        match self.0.look(name) {
+            Err(error) if error.kind() == ErrorKind::Source => Ok(ClaimStatus {
+                state: ClaimState::Unknown,
+                evidence: error.to_string(),
+                ..self.0.assess(name, &entry::Entry::default())
+            }),
+            looked => Ok(looked?.1),
+        }
     }
 
     /// Takes a claim that is free or abandoned. Its fence is durable when this returns.
@@ -128,7 +136,7 @@ impl Claims {
         );
         loop {
             // Looking first spares those who only wait a lock file each time.
-            match require_vacant(&self.status(name)?).and_then(|()| self.try_take(name, terms)) {
+            match require_vacant(&self.0.look(name)?.1).and_then(|()| self.try_take(name, terms)) {
                 Err(error)
                     if matches!(error.kind(), ErrorKind::Held | ErrorKind::Unknown)
                         && backoff.wait() => {}

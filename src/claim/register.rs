@@ -18,6 +18,7 @@ use crate::store::notes::Notes;
 use crate::subject::CLAIM;
 use crate::{
     Digest, Error, ErrorKind, Expected, Observation, Result, Sink, Source, Subject, Swap, Token,
+    sys,
 };
 
 #[derive(Clone)]
@@ -114,6 +115,16 @@ impl Register {
         }
     }
 
+    /// The variable that tells a command under which grant of this claim it was started.
+    pub fn grant_variable(&self, name: &str) -> String {
+        let place = match &self.place {
+            Place::Local(folder) => folder.to_string_lossy(),
+            Place::Remote(prefix) => prefix.into(),
+        };
+        let claim = Digest::of(format!("{place}\0{name}")).short();
+        format!("DRIFT_WITNESS_GRANT_{}", claim.to_uppercase())
+    }
+
     pub fn lock_files(&self, grant: &Grant) -> Option<LockFiles> {
         match (&self.place, &grant.proof) {
             (Place::Local(folder), Proof::Lock { .. }) => {
@@ -185,23 +196,34 @@ impl Source for Register {
     fn observe(
         &self,
         subject: &Subject,
-        _: Option<&Token>,
+        known: Option<&Token>,
         content: &mut Sink<'_>,
     ) -> Result<Observation> {
-        let (entry, status) = self.look(subject.strip_prefix(CLAIM).unwrap_or_default())?;
-        let Some(grant) = entry.grant else { return Ok(Observation::Other("free")) };
-        match status.state {
+        let name = subject.strip_prefix(CLAIM).unwrap_or_default();
+        let (entry, status) = self.look(name)?;
+        let holder = match (&entry.grant, status.state) {
+            (None, _) => Err("free"),
             // The holder stops at the end of its lease. Only strangers allow for skew.
-            _ if grant.expires().is_some_and(|expires| expires <= status.checked) => {
-                Ok(Observation::Other("expired"))
+            _ if status.expires.is_some_and(|expires| expires <= status.checked) => Err("expired"),
+            (Some(grant), ClaimState::Held) => Ok(grant),
+            (_, ClaimState::Unknown) => {
+                return Err(Error::new(ErrorKind::Unknown, status.evidence));
             }
-            ClaimState::Held => {
-                writeln!(content, "{}", grant.identity()).at(subject.as_str())?;
-                Ok(Observation::Content(Token::untrusted(grant.identity())))
-            }
-            ClaimState::Unknown => Err(Error::new(ErrorKind::Unknown, status.evidence)),
-            _ => Ok(Observation::Other("abandoned")),
-        }
+            _ => Err("abandoned"),
+        };
+        // Only a holder's token is ever `known`, and it names its grant itself.
+        let own = std::env::var(self.grant_variable(name)).ok().filter(|_| known.is_none());
+        let is_lost = own.is_some_and(|own| !holder.is_ok_and(|grant| grant.nonce == own));
+        let identity = match holder {
+            Ok(grant) => grant.identity(),
+            Err(state) if is_lost => state.into(),
+            Err(state) => return Ok(Observation::Other(state)),
+        };
+        // A command that first looks after its loss must not take another's grant for
+        // its own. No two such looks agree, so the witness is never fresh.
+        let mark = if is_lost { format!(" (lost; look {})", sys::nonce()) } else { String::new() };
+        writeln!(content, "{identity}{mark}").at(subject.as_str())?;
+        Ok(Observation::Content(Token::untrusted(identity)))
     }
 }
 

@@ -10,6 +10,9 @@ use super::{EffectVerdict, Expect};
 use crate::encoding::Format;
 use crate::{Digest, Period, Printable};
 
+/// How far a clock may be set back without the history losing its meaning.
+const SLACK: Period = Period(Duration::from_secs(60));
+
 /// One look at an effect.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -43,10 +46,12 @@ struct Run {
 impl History {
     pub(super) fn add(&mut self, sample: Result<Sample, String>, at: Timestamp, expect: Expect) {
         const RUNS_KEPT: usize = 64;
-        // Of two probes that overlapped, the one that began later has the last word.
-        if self.latest().is_some_and(|(_, last)| at < last) {
-            return;
+        let last = self.latest().map_or(at, |(_, last)| last);
+        // Times from a clock that was far ahead would mute the probe until it caught up.
+        if Period::between(at, last) > SLACK {
+            *self = History::default();
         }
+        let at = self.latest().map_or(at, |(_, last)| last.max(at));
         self.failure = sample.as_ref().err().cloned();
         let Ok(value) = sample else { return };
         if let Some(run) = self.runs.last_mut().filter(|run| run.value == value) {
@@ -83,8 +88,6 @@ impl History {
         period: Duration,
         now: Timestamp,
     ) -> (EffectVerdict, String, Option<Duration>) {
-        // Another probe may have finished a moment after `now` was taken.
-        const OVERLAP: Period = Period(Duration::from_secs(60));
         let unknown = |why| (EffectVerdict::Unknown, why, None);
         if let Some(failure) = &self.failure {
             return unknown(format!("the probe failed: {}", Printable(failure)));
@@ -94,7 +97,7 @@ impl History {
         };
         let window = Period(period.saturating_add(period / 2));
         let (flat, age) = (Period::between(since, sampled), Period::between(sampled, now));
-        if Period::between(now, sampled) > OVERLAP {
+        if Period::between(now, sampled) > SLACK {
             unknown(format!("its last sample, of {sampled:.0}, is ahead of the clock"))
         } else if self.has_moved && Period::between(since, now) < window {
             (

@@ -14,15 +14,24 @@ use crate::{Digest, Effect, EffectReport, History, ReadSet, Result, Subject};
 impl Project {
     /// The effects in the config. Nothing runs until one is checked.
     pub fn effects(&self) -> Vec<Effect> {
+        self.effects_with(|_| {})
+    }
+
+    /// As [`Project::effects`], with a say in how their commands start, such as their environment.
+    pub fn effects_with(
+        &self,
+        adjust: impl Fn(&mut Command) + Clone + Send + Sync + 'static,
+    ) -> Vec<Effect> {
         const TIMEOUT: Duration = Duration::from_secs(30);
         let reads = ReadSet::over(Arc::new(Memory::default()), self.sources.clone());
         let effects = self.config.effect.iter().map(|(name, config)| {
-            let (config, project) = (config.get_ref(), self.clone());
+            let (config, project, adjust) = (config.get_ref(), self.clone(), adjust.clone());
             let effect = match (&config.command, config.subject.as_deref().unwrap_or_default()) {
                 (Some(command), _) => {
                     let timeout = config.timeout.map_or(TIMEOUT, |timeout| timeout.0);
                     let prepare = move |command: &mut Command| {
-                        project.hand_to(command.current_dir(project.root()))
+                        project.hand_to(command.current_dir(project.root()));
+                        adjust(command);
                     };
                     Effect::of_prepared_command(
                         name,
@@ -48,9 +57,10 @@ impl Project {
     /// Samples an effect, adds the sample to its stored history, and judges.
     /// The history starts again if the probe, its label or what it expects has changed.
     pub fn check_effect(&self, effect: &Effect) -> Result<EffectReport> {
-        let now = Timestamp::now();
         let sample = effect.sample();
         self.histories().amend(effect.name(), |stored| {
+            // Taken under the store's lock, so that probes which overlap stay in order.
+            let now = Timestamp::now();
             let history = current(stored.take(), effect);
             effect.add(sample, &mut stored.insert((effect.definition(), history)).1, now)
         })

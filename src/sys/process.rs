@@ -29,6 +29,9 @@ pub(crate) fn host_name() -> String {
 pub(crate) fn hold_while_alive(command: &mut Command, file: File) {
     use rustix::fs::FlockOperation;
     use std::os::unix::process::CommandExt;
+    // Closing the descriptor drops the lock, and scripts help themselves to the low numbers.
+    const OUT_OF_THE_WAY: i32 = 100;
+    let file = rustix::io::fcntl_dupfd_cloexec(&file, OUT_OF_THE_WAY).map_or(file, File::from);
     let lock = move || {
         rustix::io::fcntl_setfd(&file, rustix::io::FdFlags::empty())?;
         Ok(rustix::fs::fcntl_lock(&file, FlockOperation::NonBlockingLockShared)?)
@@ -40,6 +43,25 @@ pub(crate) fn hold_while_alive(command: &mut Command, file: File) {
 
 #[cfg(not(unix))]
 pub(crate) fn hold_while_alive(_: &mut Command, _: File) {}
+
+/// Has the kernel kill the process that `command` starts when the starting thread ends.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub(crate) fn end_with_parent(command: &mut Command) {
+    use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+    use std::os::unix::process::CommandExt;
+    let parent = getpid();
+    let ask = move || {
+        set_parent_process_death_signal(Some(Signal::KILL))?;
+        // A parent that died before that call sends no signal.
+        if getppid() == Some(parent) { Ok(()) } else { Err(rustix::io::Errno::SRCH.into()) }
+    };
+    // SAFETY: the closure makes two system calls, and neither allocates nor takes a lock.
+    unsafe { command.pre_exec(ask) };
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn end_with_parent(_: &mut Command) {}
 
 /// Asks after the lock of [`hold_while_alive`], without taking it.
 pub(crate) fn is_held_by_command(file: &File) -> io::Result<bool> {
