@@ -28,6 +28,37 @@ impl<'de> Deserialize<'de> for Format {
     }
 }
 
+/// 64-bit numbers as strings in text formats. JavaScript and `jq` round large numbers,
+/// and a witness that passed through them would fail its checksum.
+pub(crate) mod wide {
+    use std::fmt::Display;
+    use std::str::FromStr;
+
+    use super::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+    pub fn serialize<S: Serializer>(
+        number: &(impl Display + Serialize),
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            serializer.collect_str(number)
+        } else {
+            number.serialize(serializer)
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, N>(deserializer: D) -> Result<N, D::Error>
+    where
+        N: FromStr<Err: Display> + Deserialize<'de>,
+    {
+        if deserializer.is_human_readable() {
+            String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        } else {
+            N::deserialize(deserializer)
+        }
+    }
+}
+
 /// Writes bytes as hex in text formats and as they are in binary ones.
 pub(crate) fn write_bytes<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
     if serializer.is_human_readable() {

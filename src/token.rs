@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::encoding::wide;
+
 /// A cheap stand-in for a subject's content, and whether a match proves anything.
 ///
 /// A token that differs never means drift by itself: the content is hashed.
@@ -13,8 +15,16 @@ pub struct Token(pub(crate) Kind);
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum Kind {
     None,
-    Stamp { stamp: Stamp, grade: Grade, boot: u64 },
-    Version { text: Box<str>, trusted: bool },
+    Stamp {
+        stamp: Stamp,
+        grade: Grade,
+        #[serde(with = "wide")]
+        boot: u64,
+    },
+    Version {
+        text: Box<str>,
+        trusted: bool,
+    },
 }
 
 impl Token {
@@ -62,9 +72,13 @@ impl Token {
 pub(crate) struct Stamp {
     pub size: u64,
     /// Nanoseconds since 1970, wrapping.
+    #[serde(with = "wide")]
     pub mtime: i64,
+    #[serde(with = "wide")]
     pub ctime: i64,
+    #[serde(with = "wide")]
     pub inode: u64,
+    #[serde(with = "wide")]
     pub device: u64,
 }
 

@@ -123,7 +123,12 @@ impl ReadSet {
     }
 
     pub(crate) fn subject(&self, subject: impl ToSubject) -> Result<Subject> {
-        self.sources.root().subject(subject.to_subject()?)
+        let subject = subject.to_subject()?;
+        // An inserted listing keeps the spelling that it came with.
+        if subject.is_listing() && self.ledger.get(&subject)?.is_some() {
+            return Ok(subject);
+        }
+        self.sources.root().subject(subject)
     }
 
     fn take_over(&self, witness: &Witness) -> Result<Record> {

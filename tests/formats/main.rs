@@ -1,0 +1,55 @@
+//! What format 1 wrote must open, whole, in every later version. The files in `1/` never change.
+
+#[cfg(feature = "store")]
+mod store;
+
+use drift_witness::{Digest, ReadSet, Witness};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Loads a value, and expects to get all of it back.
+fn load<T: DeserializeOwned + Serialize>(json: &str) -> T {
+    let loaded = serde_json::from_str(json).unwrap();
+    assert_eq!(
+        serde_json::to_value(&loaded).unwrap(),
+        serde_json::from_str::<Value>(json).unwrap()
+    );
+    loaded
+}
+
+#[test]
+fn witnesses_of_format_1_load_whole() {
+    for (json, subject, content) in [
+        (include_str!("1/witness.json"), "/tmp/project/notes.txt", "one\ntwo\nthree\n"),
+        (include_str!("1/version.json"), "git:HEAD", "unborn refs/heads/main\n"),
+    ] {
+        let witness: Witness = load(json);
+        assert_eq!(
+            (witness.subject().as_str(), witness.digest()),
+            (subject, Some(Digest::of(content)))
+        );
+    }
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "its root is a Unix path")]
+fn a_read_set_of_format_1_loads_whole() {
+    let reads: ReadSet = load(include_str!("1/read-set.json"));
+    let subjects: Vec<_> = reads.subjects().unwrap().iter().map(ToString::to_string).collect();
+    assert_eq!(subjects, ["FREEZE", "data.bin", "notes.txt", "pieced.txt", "spec.md", "glob:*.md"]);
+}
+
+#[test]
+fn a_witness_survives_a_host_that_holds_numbers_as_doubles() {
+    fn round(value: &mut Value) {
+        match value {
+            Value::Number(number) => *value = (number.as_f64().unwrap() as u64).into(),
+            Value::Object(fields) => fields.values_mut().for_each(round),
+            _ => {}
+        }
+    }
+    let mut saved = serde_json::to_value(drift_witness::track("Cargo.toml").unwrap()).unwrap();
+    round(&mut saved);
+    serde_json::from_value::<Witness>(saved).unwrap().verify().require_fresh().unwrap();
+}
