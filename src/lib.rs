@@ -27,9 +27,19 @@
 //! reads.verify().require_fresh()?; // the set's own write is not drift
 //!
 //! std::fs::write(root.join("FREEZE"), "")?;
-//! assert_eq!(reads.verify().findings()[0].to_string(), "FREEZE appeared. Read it again to accept the change.");
+//! assert_eq!(reads.verify().findings()[0].to_string(), "FREEZE appeared. Read it again (refresh) to accept the change.");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Beyond files
+//!
+//! | Need | Type | Feature |
+//! |---|---|---|
+//! | Git refs, URLs, objects, or a database row of your own | [`sources`], [`Source`] | none, `http`, `object`, `s3` |
+//! | What was derived from something that changed | [`Manifest`] | none |
+//! | Read sets that outlive a process | `Project` | `store`, or `bundled` to build SQLite too |
+//! | Reservations, and probes of a job's effect | `Claims`, `Effect` | `store` |
+//! | The policy for a coding agent's tools | `Agent` | `agent` |
 //!
 //! # Limits
 //!
@@ -43,6 +53,7 @@ mod backoff;
 mod check;
 #[cfg(feature = "store")]
 mod claim;
+mod credentials;
 mod digest;
 #[cfg(feature = "store")]
 mod effect;

@@ -114,7 +114,7 @@ impl Root {
                 folder => format!("{GLOB}{}/{rest}", globset::escape(folder.trim_end_matches('/'))),
             }))
         } else {
-            crate::sources::refuse_credentials(subject.as_str())?;
+            crate::credentials::refuse_credentials(subject.as_str())?;
             Ok(subject)
         }
     }

@@ -1,6 +1,5 @@
 //! The sources that come with the crate, and which source serves which subject.
 
-mod credentials;
 pub(crate) mod file;
 mod git;
 mod glob;
@@ -16,7 +15,6 @@ mod remote;
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
-pub use credentials::refuse_credentials;
 pub(crate) use file::Files;
 pub use git::Git;
 #[cfg(feature = "http")]
@@ -26,6 +24,7 @@ pub(crate) use listing::Listings;
 pub use object::Objects;
 pub use preconditions::{Preconditions, Probe};
 
+pub use crate::credentials::refuse_credentials;
 use crate::root::Root;
 use crate::{Error, ErrorKind, Result, Source, Subject};
 

@@ -139,7 +139,7 @@ impl Change {
             ChangeKind::NeverRead => "Read it first.",
             ChangeKind::Unseen { .. } => "Read those lines first.",
             ChangeKind::Torn { .. } => "Copy that over it, or delete the copy and read it again.",
-            _ => "Read it again to accept the change.",
+            _ => "Read it again (refresh) to accept the change.",
         }
     }
 }
