@@ -38,7 +38,10 @@ pub fn contend(grants: usize, claim_run: impl Fn(u64) -> Command + Sync) {
             let kill = if random.bool() { kill_process } else { kill_process_group };
             let _ = kill(Pid::from_child(&wrapper), Signal::KILL);
             let ended = wrapper.wait_with_output().unwrap();
-            assert!(!matches!(ended.status.code(), Some(2 | 101)), "{ended:?}");
+            // A starved holder can lose a lease, but a live one never loses a lock.
+            let is_lease = command.get_args().any(|word| word == "--ttl");
+            let allowed: &[i32] = if is_lease { &[0, 1, 3] } else { &[0] };
+            assert!(ended.status.code().is_none_or(|code| allowed.contains(&code)), "{ended:?}");
         }
     };
     thread::scope(|threads| {
