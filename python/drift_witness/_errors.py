@@ -1,0 +1,71 @@
+"""What the package raises. Failures of the operating system are plain `OSError`s."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._native import Verdict
+
+
+class Error(Exception):
+    """The base of this package's exceptions."""
+
+    findings: tuple[Verdict, ...] = ()
+    """The verdicts behind a drifted, unknown or refused step."""
+
+    filename: str | None = None
+    """The file that it is about. For `Indeterminate`, where the bytes were set aside."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Verdicts are never stored, but a worker's exception must reach its parent.
+        state = {name: value for name, value in vars(self).items() if name != "findings"}
+        return type(self), self.args, state
+
+
+class NotFresh(Error):
+    """`require_fresh` stopped the step."""
+
+
+class Drifted(NotFresh):
+    """Something that was read has changed."""
+
+
+class Unknown(NotFresh):
+    """Freshness was required and could not be shown."""
+
+
+class Refused(Error):
+    """A write was refused, and nothing was written; or a claim was lost."""
+
+
+class Indeterminate(Error):
+    """A write may or may not have landed. Read the subject before trying again."""
+
+
+class Held(Error):
+    """A claim is held by someone else."""
+
+
+class Invalid(Error, ValueError):
+    """An argument, a config, a name or a checkpoint is wrong."""
+
+
+class TooLarge(Error, ValueError):
+    """The input is past a stated limit."""
+
+
+class Unsupported(Error):
+    """The source cannot do this, or cannot do it safely."""
+
+
+class SourceError(Error):
+    """A server, git or a source of your own failed."""
+
+
+class StoreError(Error):
+    """Stored state is damaged, from a newer version, or cannot be written."""
+
+
+class InternalError(Error, RuntimeError):
+    """A bug in drift-witness. A write that was under way may have landed."""

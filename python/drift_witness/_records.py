@@ -1,0 +1,111 @@
+"""Plain data. The binding fills these by position."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Work:
+    """The work that a check did."""
+
+    checked: int
+    stats: int
+    hashed: int
+    bytes: int
+    listed: int
+    requests: int
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """From `line`, counted from 1, `added` lines stand where `removed` were read.
+
+    `text` is the start of the new lines.
+    """
+
+    line: int
+    added: int
+    removed: int
+    text: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ScopeInfo:
+    """A stored read set: how many subjects it holds, and when they last changed."""
+
+    name: str
+    subjects: int
+    updated: datetime
+
+
+@dataclass(frozen=True)
+class Holder:
+    """Who was granted a claim. None of it is evidence of life."""
+
+    who: str
+    purpose: str
+    host: str
+    pid: int
+    since: datetime
+    fence: int
+
+
+@dataclass(frozen=True)
+class Fact:
+    """Something that happened to a claim's holder, written down at that moment."""
+
+    at: datetime
+    kind: Literal["taken_over", "failed", "revoked"]
+    holder: Holder
+    detail: str
+
+
+@dataclass(frozen=True)
+class ClaimStatus:
+    """What a stranger can tell of a claim, and the `evidence` for it."""
+
+    name: str
+    state: Literal["free", "held", "abandoned", "unknown"]
+    fence: int
+    holder: Holder | None
+    expires: datetime | None
+    evidence: str
+    checked: datetime
+    facts: tuple[Fact, ...]
+
+
+@dataclass(frozen=True)
+class EffectReport:
+    """Whether a job is having its effect. It is true only if the effect moved."""
+
+    name: str
+    verdict: Literal["moved", "unknown", "stalled"]
+    evidence: Literal["self-reported", "external"]
+    message: str
+    stalled_seconds: int | None
+    sample: float | str | None
+    sampled: datetime | None
+
+    def __bool__(self) -> bool:
+        return self.verdict == "moved"
+
+
+@dataclass(frozen=True)
+class Preconditions:
+    """Which conditions a server checks in one step with the write."""
+
+    create: bool = False
+    replace: bool = False
+    remove: bool = False
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What a server was found to enforce under `prefix`."""
+
+    prefix: str
+    preconditions: Preconditions
+    reasons: tuple[str, ...]

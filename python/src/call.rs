@@ -1,0 +1,72 @@
+//! The two crossings: from Python into the library, and from there back into Python.
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use drift_witness::{Error, ErrorKind, Result};
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+
+use crate::error;
+
+/// A callback's exception, kept while the library carries an [`Error`] in its place.
+struct Raised {
+    exception: PyErr,
+    message: String,
+    /// `KeyboardInterrupt` and its kin, which no verdict may absorb.
+    interrupts: bool,
+}
+
+thread_local! {
+    static RAISED: RefCell<Option<Raised>> = const { RefCell::new(None) };
+}
+
+/// Runs library code without the GIL. Whatever can block or take a lock comes through
+/// here, since the lock's holder may be waiting for the GIL in a callback.
+pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
+    // A callback may itself call the library.
+    let outer = RAISED.take();
+    let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(work)));
+    match (outcome, RAISED.replace(outer)) {
+        (_, Some(raised)) if raised.interrupts => Err(raised.exception),
+        (Ok(Ok(value)), _) => Ok(value),
+        (Ok(Err(error)), Some(raised)) if raised.message == error.to_string() => {
+            Err(raised.exception)
+        }
+        (Ok(Err(error)), raised) => {
+            let exception = error::exception(py, &error);
+            if let Some(raised) = raised {
+                exception.set_cause(py, Some(raised.exception));
+            }
+            Err(exception)
+        }
+        (Err(panic), _) => Err(error::internal(&*panic)),
+    }
+}
+
+/// Runs Python code on the library's behalf, on whichever thread the library chose.
+pub fn call_back<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
+    // Or Ctrl-C would only skip one subject of many.
+    if RAISED.with_borrow(|raised| raised.as_ref().is_some_and(|raised| raised.interrupts)) {
+        return Err(Error::new(ErrorKind::Source, "it was interrupted"));
+    }
+    let attempt = |py: Python<'_>| {
+        work(py).map_err(|exception| {
+            let kind = match exception.is_instance_of::<error::Indeterminate>(py) {
+                true => ErrorKind::Indeterminate,
+                false => ErrorKind::Source,
+            };
+            let error = Error::new(kind, &exception);
+            let interrupts = !exception.is_instance_of::<PyException>(py);
+            // Dropping the earlier one can run Python code, so it is not done under the borrow.
+            drop(RAISED.replace(Some(Raised {
+                exception,
+                message: error.to_string(),
+                interrupts,
+            })));
+            error
+        })
+    };
+    Python::try_attach(attempt)
+        .unwrap_or_else(|| Err(Error::new(ErrorKind::Source, "Python is shutting down")))
+}

@@ -1,0 +1,233 @@
+//! Reservations whose holder a stranger can tell is dead.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use drift_witness::{self as dw, Error, ErrorKind, Result, Terms};
+use pyo3::exceptions::{PyException, PySystemExit};
+use pyo3::prelude::*;
+
+use crate::arguments::Span;
+use crate::call::{call_back, run};
+use crate::error::invalid;
+use crate::read_set::ReadSet;
+use crate::records::{self, Object, quote};
+use crate::sources::{AnySource, with_source};
+use crate::witness::Witness;
+
+/// The claims of a project (`Project.claims`), or of a fleet on a shared source (`Claims.on`).
+#[pyclass(frozen, module = "drift_witness")]
+pub struct Claims(pub dw::Claims);
+
+impl Claims {
+    /// The library's wait does not hear Python's signals, so it is done in slices.
+    fn wait_for(&self, name: &str, terms: &Terms, wait: Duration) -> Result<dw::Claim> {
+        // Each slice starts by asking often, which a shared server should be spared.
+        let slice = Duration::from_millis(if self.0.is_shared() { 1000 } else { 100 });
+        let start = Instant::now();
+        loop {
+            let left = wait.saturating_sub(start.elapsed());
+            match self.0.take(name, &terms.clone().wait(left.min(slice))) {
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Held | ErrorKind::Unknown)
+                        && left > slice =>
+                {
+                    call_back(|py| py.check_signals())?
+                }
+                taken => return taken,
+            }
+        }
+    }
+}
+
+#[pymethods]
+impl Claims {
+    /// Leases kept on a source that can swap, under names that start with `prefix`.
+    /// The hosts' clocks must agree to within `clock_skew`.
+    #[staticmethod]
+    #[pyo3(signature = (source, prefix, *, clock_skew))]
+    fn on(source: AnySource, prefix: &str, clock_skew: Span) -> Claims {
+        Claims(with_source!(&source, |source| dw::Claims::on(source, prefix, clock_skew.0)))
+    }
+
+    /// Whether only leases can be taken here, as on a source that hosts share.
+    #[getter]
+    fn is_shared(&self) -> bool {
+        self.0.is_shared()
+    }
+
+    /// Take a claim that is free or abandoned, waiting up to `wait` for it.
+    ///
+    /// It lasts as long as this process, or for `lease` unless it is renewed. Raises `Held`
+    /// if its holder lives, and `Unknown` if nothing shows whether it does.
+    #[pyo3(signature = (name, who, *, purpose = "", lease = None, wait = None))]
+    fn take(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        who: &str,
+        purpose: &str,
+        lease: Option<Span>,
+        wait: Option<Span>,
+    ) -> PyResult<Claim> {
+        let terms = Terms::new(who).purpose(purpose);
+        let terms = lease.into_iter().fold(terms, |terms, lease| terms.lease(lease.0));
+        let wait = wait.map_or(Duration::ZERO, |wait| wait.0);
+        run(py, || Ok(Claim::new(name, self.wait_for(name, &terms, wait)?)))
+    }
+
+    /// Pick up the lease that guards `reads`, in a later process. Raises `Refused` if it was lost.
+    fn resume(&self, py: Python<'_>, name: &str, reads: &ReadSet) -> PyResult<Claim> {
+        run(py, || Ok(Claim::new(name, self.0.resume(name, &reads.set)?)))
+    }
+
+    /// Look at a claim without disturbing anyone who holds or takes it.
+    fn status<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
+        records::claim_status(py, &run(py, || self.0.status(name))?)
+    }
+
+    /// Free a claim whoever holds it, and write down why.
+    fn revoke(&self, py: Python<'_>, name: &str, why: &str) -> PyResult<()> {
+        run(py, || self.0.revoke(name, why))
+    }
+
+    fn __repr__(&self) -> &'static str {
+        if self.0.is_shared() { "<Claims on a shared source>" } else { "<Claims of a project>" }
+    }
+}
+
+/// A claim that was granted. It is released when its `with` block ends, or when it is collected.
+#[pyclass(frozen, module = "drift_witness")]
+pub struct Claim {
+    /// Locked only without the GIL.
+    held: Mutex<Option<dw::Claim>>,
+    process: u32,
+    predecessor: Option<dw::Holder>,
+    witness: dw::Witness,
+    /// The claim's name.
+    #[pyo3(get)]
+    name: String,
+    /// Higher than that of every earlier grant. Pass it to whatever can refuse a stale holder.
+    #[pyo3(get)]
+    fence: u64,
+}
+
+impl Claim {
+    fn new(name: &str, claim: dw::Claim) -> Claim {
+        Claim {
+            process: std::process::id(),
+            predecessor: claim.predecessor().cloned(),
+            witness: claim.witness(),
+            name: name.into(),
+            fence: claim.fence(),
+            held: Mutex::new(Some(claim)),
+        }
+    }
+
+    fn slot(&self) -> MutexGuard<'_, Option<dw::Claim>> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn ended(&self) -> Error {
+        invalid(format_args!("claim:{} has been released or detached", self.name))
+    }
+
+    fn take(&self) -> Result<dw::Claim> {
+        self.slot().take().ok_or_else(|| self.ended())
+    }
+}
+
+#[pymethods]
+impl Claim {
+    /// The dead holder that this grant took over from, whose work may need reconciling.
+    #[getter]
+    fn predecessor<'py>(&self, py: Python<'py>) -> PyResult<Option<Object<'py>>> {
+        self.predecessor.as_ref().map(|holder| records::holder(py, holder)).transpose()
+    }
+
+    /// A witness that is fresh for as long as this grant holds.
+    #[getter]
+    fn witness(&self) -> Witness {
+        Witness(self.witness.clone())
+    }
+
+    /// Have `reads` require this claim: if it is lost, the set is drifted and its writes are refused.
+    fn guard(&self, py: Python<'_>, reads: &ReadSet) -> PyResult<()> {
+        run(py, || self.slot().as_mut().ok_or_else(|| self.ended())?.guard(&reads.set))
+    }
+
+    /// The heartbeat: the lease now runs for `lease`, or as long as last time.
+    /// Raises `Refused` once the claim is lost.
+    #[pyo3(signature = (lease = None))]
+    fn renew(&self, py: Python<'_>, lease: Option<Span>) -> PyResult<()> {
+        let lease = lease.map(|lease| lease.0);
+        run(py, || self.slot().as_mut().ok_or_else(|| self.ended())?.renew(lease))
+    }
+
+    /// Free the claim. Raises `Refused` if it was lost.
+    fn release(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || self.take()?.release())
+    }
+
+    /// As `release`, and write down that the holder's work failed.
+    fn fail(&self, py: Python<'_>, why: &str) -> PyResult<()> {
+        run(py, || self.take()?.fail(why))
+    }
+
+    /// Let a lease run on after this process, for `Claims.resume` to pick up.
+    fn detach(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || self.take().map(dw::Claim::detach))
+    }
+
+    fn __enter__(this: Py<Claim>, py: Python<'_>) -> PyResult<Py<Claim>> {
+        let claim = this.get();
+        run(py, || claim.slot().as_ref().map(drop).ok_or_else(|| claim.ended()))?;
+        Ok(this)
+    }
+
+    #[pyo3(signature = (_kind, error, _traceback, /))]
+    fn __exit__(
+        &self,
+        _kind: Object<'_>,
+        error: Object<'_>,
+        _traceback: Object<'_>,
+    ) -> PyResult<()> {
+        let py = error.py();
+        // A forked child leaves the block too, but the claim is its parent's.
+        if self.process != std::process::id() {
+            return Ok(());
+        }
+        let is_success = error.is_none()
+            || (error.is_instance_of::<PySystemExit>() && !error.getattr("code")?.is_truthy()?);
+        if is_success {
+            return run(py, || self.take().map_or(Ok(()), dw::Claim::release));
+        }
+        // The type alone, since a message may hold content or a secret and this is stored.
+        let why = format!("its holder raised {}", error.get_type().name()?);
+        match run(py, || self.take()?.fail(&why)) {
+            // The block's own exception says more.
+            Err(second) if second.is_instance_of::<PyException>(py) => Ok(()),
+            ended => ended,
+        }
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("<Claim {}: fence {}>", quote(py, &self.name)?, self.fence))
+    }
+}
+
+/// Releasing writes to a store, which must not be waited for with the GIL held.
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let Some(claim) = self.slot().take() else { return };
+        let release = || {
+            drop(claim);
+            Ok(())
+        };
+        Python::try_attach(|py| {
+            if let Err(error) = run(py, release) {
+                error.write_unraisable(py, None);
+            }
+        });
+    }
+}

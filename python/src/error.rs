@@ -1,0 +1,106 @@
+//! The library's errors as the exceptions that a Python programmer expects.
+
+use std::any::Any;
+use std::error::Error as _;
+use std::fmt::Display;
+use std::io;
+use std::str::Utf8Error;
+
+use drift_witness::{Error, ErrorKind};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyUnicodeDecodeError};
+use pyo3::import_exception;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyTuple};
+
+use crate::verdict::Verdict;
+
+import_exception!(drift_witness._errors, Drifted);
+import_exception!(drift_witness._errors, Held);
+import_exception!(drift_witness._errors, Indeterminate);
+import_exception!(drift_witness._errors, InternalError);
+import_exception!(drift_witness._errors, Invalid);
+import_exception!(drift_witness._errors, Refused);
+import_exception!(drift_witness._errors, SourceError);
+import_exception!(drift_witness._errors, StoreError);
+import_exception!(drift_witness._errors, TooLarge);
+import_exception!(drift_witness._errors, Unknown);
+import_exception!(drift_witness._errors, Unsupported);
+
+pub fn invalid(message: impl Display) -> Error {
+    Error::new(ErrorKind::Invalid, message)
+}
+
+pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
+    convert(py, error).unwrap_or_else(|failure| failure)
+}
+
+/// PyO3's own `PanicException` is no `Exception`, and would pass every ordinary handler.
+pub fn internal(panic: &(dyn Any + Send)) -> PyErr {
+    let message = panic.downcast_ref::<String>().map(String::as_str);
+    let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    InternalError::new_err(format!("a bug in drift-witness: {message}"))
+}
+
+fn convert(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
+    let raise: fn(String) -> PyErr = match error.kind() {
+        ErrorKind::Io(kind) => return of_system(py, error, kind),
+        ErrorKind::Drifted => Drifted::new_err,
+        ErrorKind::Unknown => Unknown::new_err,
+        ErrorKind::Refused => Refused::new_err,
+        ErrorKind::Indeterminate => Indeterminate::new_err,
+        ErrorKind::Held => Held::new_err,
+        ErrorKind::Invalid => Invalid::new_err,
+        ErrorKind::TooLarge => TooLarge::new_err,
+        ErrorKind::Unsupported => Unsupported::new_err,
+        ErrorKind::Source => SourceError::new_err,
+        ErrorKind::Store => StoreError::new_err,
+        _ => InternalError::new_err,
+    };
+    let exception = raise(error.to_string());
+    let findings = PyTuple::new(py, error.findings().iter().cloned().map(Verdict))?;
+    exception.value(py).setattr("findings", findings)?;
+    exception.value(py).setattr("filename", error.path().map(|path| path.as_os_str()))?;
+    Ok(exception)
+}
+
+fn of_system(py: Python<'_>, error: &Error, kind: io::ErrorKind) -> PyResult<PyErr> {
+    let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+    if let Some(bad) = cause.and_then(|cause| cause.get_ref()?.downcast_ref::<Utf8Error>()) {
+        // The library has dropped the bytes, so the exception has only their position.
+        let (start, bytes) = (bad.valid_up_to(), PyBytes::new(py, b"").unbind());
+        let end = start + bad.error_len().unwrap_or(1);
+        return Ok(PyUnicodeDecodeError::new_err(("utf-8", bytes, start, end, error.to_string())));
+    }
+    if kind == io::ErrorKind::OutOfMemory {
+        return Ok(PyMemoryError::new_err(error.to_string()));
+    }
+    // On Windows the system's number is not an errno.
+    let (errno, text) = match cause.and_then(io::Error::raw_os_error).filter(|_| cfg!(unix)) {
+        Some(errno) => (errno, py.import("os")?.call_method1("strerror", (errno,))?.extract()?),
+        None => (
+            py.import("errno")?.getattr(errno_name(kind))?.extract()?,
+            cause.map_or_else(|| error.to_string(), io::Error::to_string),
+        ),
+    };
+    // `OSError` picks the subclass from the number.
+    let filename = error.path().map(|path| path.as_os_str());
+    Ok(PyErr::from_value(py.get_type::<PyOSError>().call1((errno, text, filename))?))
+}
+
+fn errno_name(kind: io::ErrorKind) -> &'static str {
+    match kind {
+        io::ErrorKind::NotFound => "ENOENT",
+        io::ErrorKind::PermissionDenied => "EACCES",
+        io::ErrorKind::AlreadyExists => "EEXIST",
+        io::ErrorKind::IsADirectory => "EISDIR",
+        io::ErrorKind::NotADirectory => "ENOTDIR",
+        io::ErrorKind::InvalidInput => "EINVAL",
+        io::ErrorKind::TimedOut => "ETIMEDOUT",
+        io::ErrorKind::WouldBlock => "EAGAIN",
+        io::ErrorKind::Interrupted => "EINTR",
+        io::ErrorKind::StorageFull => "ENOSPC",
+        io::ErrorKind::ReadOnlyFilesystem => "EROFS",
+        io::ErrorKind::Unsupported => "ENOTSUP",
+        _ => "EIO",
+    }
+}

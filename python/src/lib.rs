@@ -1,0 +1,47 @@
+//! The Python binding. It converts arguments, calls the library's public API
+//! without the GIL, and converts what comes back. No rule of judgement lives here.
+
+mod arguments;
+mod call;
+mod claim;
+mod effect;
+mod error;
+mod manifest;
+mod names;
+mod project;
+mod python_source;
+mod read;
+mod read_set;
+mod records;
+mod sources;
+mod verdict;
+mod witness;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    pub(crate) use crate::{
+        claim::{Claim, Claims},
+        effect::{Effect, History},
+        manifest::{Graph, Manifest, Plan},
+        project::Project,
+        read::{Reader, adopt, create, fetch, glob, listdir, read, read_text, track, update},
+        read_set::ReadSet,
+        sources::{Git, Http, S3},
+        verdict::{Report, Verdict},
+        witness::{Witness, Written},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
+
+// Python aligns an object to two words, and PyO3 does not check that a class needs no more.
+const _: () = {
+    use _native::*;
+    type Classes = (
+        (Claim, Claims, Effect, History, Graph, Manifest, Plan, Project),
+        (Reader, ReadSet, Git, Http, S3, Report, Verdict, Witness, Written),
+    );
+    assert!(align_of::<Classes>() <= 2 * size_of::<usize>());
+};

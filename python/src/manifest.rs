@@ -1,0 +1,198 @@
+//! Which output was derived from which inputs.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use drift_witness::{self as dw, Result, Subject};
+use pyo3::prelude::*;
+use pyo3::types::PyMapping;
+
+use crate::arguments::{Content, FsPath};
+use crate::call::run;
+use crate::error::invalid;
+use crate::names::{Name, Names, Served, file, texts};
+use crate::read_set::ReadSet;
+use crate::records::{self, Object, quote};
+use crate::sources::{AnySource, remotes, with_source};
+use crate::verdict::Report;
+use crate::witness::Witness;
+
+/// Which output was derived from which inputs. Drift in an input makes stale
+/// everything derived from it, and nothing else.
+///
+/// `Manifest(root)` is kept in memory. `Project.manifest` is durable.
+#[pyclass(frozen, module = "drift_witness")]
+pub struct Manifest {
+    pub manifest: dw::Manifest,
+    pub root: PathBuf,
+    pub served: Served,
+}
+
+impl Manifest {
+    fn subject(&self, name: Name) -> Result<Subject> {
+        self.served.subject(name, None)
+    }
+}
+
+#[pymethods]
+impl Manifest {
+    #[new]
+    fn new(py: Python<'_>, root: FsPath) -> PyResult<Manifest> {
+        run(py, || {
+            let manifest = dw::Manifest::new(&root)?;
+            remotes().iter().for_each(|any| with_source!(any, |source| manifest.attach(source)));
+            Ok(Manifest { manifest, root: root.0, served: Served::default() })
+        })
+    }
+
+    /// Let the manifest check the inputs that `source` serves.
+    fn attach(&self, py: Python<'_>, source: AnySource) -> PyResult<()> {
+        run(py, || {
+            self.served.add(&source);
+            with_source!(&source, |source| self.manifest.attach(source));
+            Ok(())
+        })
+    }
+
+    /// Record that the file `output`, as it is now, was made from what `inputs` read.
+    fn derive(&self, py: Python<'_>, output: Name, inputs: &ReadSet) -> PyResult<()> {
+        run(py, || self.manifest.derive(file(&self.subject(output)?)?, &inputs.set))
+    }
+
+    /// As `derive` for something that is not a file, such as a summary in memory.
+    /// It becomes the subject "value:NAME", and only its digest is kept.
+    fn derive_value(
+        &self,
+        py: Python<'_>,
+        name: &str,
+        content: Content,
+        inputs: &ReadSet,
+    ) -> PyResult<()> {
+        run(py, || self.manifest.derive_value(name, &content, &inputs.set))
+    }
+
+    /// A witness that the named value is `content`, to insert into a set that uses it.
+    fn adopt_value(&self, py: Python<'_>, name: &str, content: Content) -> PyResult<Witness> {
+        run(py, || Ok(Witness(self.manifest.adopt_value(name, &content))))
+    }
+
+    /// Witness the named inputs of each output now, to record once the outputs are made.
+    ///
+    /// An input that `reads` holds is taken as it was read. A glob covers its files' contents.
+    #[pyo3(signature = (derivations, reads = None))]
+    fn plan(&self, derivations: &Bound<'_, PyMapping>, reads: Option<&ReadSet>) -> PyResult<Plan> {
+        let items: Vec<(Name, Names)> = derivations.items()?.extract()?;
+        let reads = reads.map(|reads| &reads.set);
+        run(derivations.py(), || {
+            let named = |(output, inputs)| {
+                Ok((self.subject(output)?, self.served.subjects(inputs, reads)?))
+            };
+            let items = items.into_iter().map(named).collect::<Result<Vec<_>>>()?;
+            let plan = self.manifest.plan(items, reads)?;
+            Ok(Plan { absent_inputs: texts(plan.absent_inputs()), plan: Mutex::new(Some(plan)) })
+        })
+    }
+
+    /// Check every output. The findings are in an order fit for rebuilding.
+    ///
+    /// Like every report, it is true if all is fresh, that is, if nothing is stale.
+    fn stale(&self, py: Python<'_>) -> PyResult<Report> {
+        run(py, || Ok(Report(self.manifest.stale())))
+    }
+
+    /// As `stale` for these outputs and those upstream of them.
+    fn stale_among(&self, py: Python<'_>, outputs: Names) -> PyResult<Report> {
+        run(py, || Ok(Report(self.manifest.stale_among(self.served.subjects(outputs, None)?))))
+    }
+
+    /// Verify a read set, and what its subjects were derived from.
+    fn verify(&self, py: Python<'_>, reads: &ReadSet) -> PyResult<Report> {
+        run(py, || Ok(Report(self.manifest.verify(&reads.set))))
+    }
+
+    /// The outputs that depend on `subject`, directly or not, in an order fit for rebuilding.
+    fn affected(&self, py: Python<'_>, subject: Name) -> PyResult<Vec<String>> {
+        run(py, || Ok(texts(&self.manifest.affected(self.subject(subject)?)?)))
+    }
+
+    /// Make an output, and so its dependents, stale until it is derived again.
+    fn invalidate(&self, py: Python<'_>, output: Name) -> PyResult<()> {
+        run(py, || self.manifest.invalidate(self.subject(output)?))
+    }
+
+    /// Take an output out of the manifest. To its dependents it becomes a plain input.
+    fn underive(&self, py: Python<'_>, output: Name) -> PyResult<()> {
+        run(py, || self.manifest.underive(self.subject(output)?))
+    }
+
+    /// Check every output, and return the graph for drawing.
+    fn graph(&self, py: Python<'_>) -> PyResult<Graph> {
+        run(py, || self.manifest.graph().map(Graph))
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("<Manifest in {}>", quote(py, self.root.as_os_str())?))
+    }
+}
+
+/// Derivations whose inputs are witnessed and whose outputs are still to be made.
+///
+/// As a context manager it records them, unless the block raises.
+#[pyclass(frozen, module = "drift_witness")]
+pub struct Plan {
+    plan: Mutex<Option<dw::Plan>>,
+    /// The inputs that do not exist. They are recorded as absent, but may be typing errors.
+    #[pyo3(get)]
+    absent_inputs: Vec<String>,
+}
+
+impl Plan {
+    fn take(&self) -> Option<dw::Plan> {
+        self.plan.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+}
+
+#[pymethods]
+impl Plan {
+    /// Witness the outputs and record every derivation, or none.
+    fn record(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || self.take().ok_or_else(|| invalid("the plan has been used"))?.record())
+    }
+
+    fn __enter__(this: Py<Plan>) -> Py<Plan> {
+        this
+    }
+
+    #[pyo3(signature = (kind, _error, _traceback, /))]
+    fn __exit__(
+        &self,
+        kind: Object<'_>,
+        _error: Object<'_>,
+        _traceback: Object<'_>,
+    ) -> PyResult<()> {
+        let is_made = kind.is_none();
+        run(kind.py(), || self.take().filter(|_| is_made).map_or(Ok(()), dw::Plan::record))
+    }
+}
+
+/// The manifest at one moment, with the outputs that are not fresh marked.
+#[pyclass(frozen, module = "drift_witness")]
+pub struct Graph(dw::Graph);
+
+#[pymethods]
+impl Graph {
+    /// The graph in Graphviz's language.
+    fn to_dot(&self, py: Python<'_>) -> PyResult<String> {
+        run(py, || Ok(self.0.to_dot()))
+    }
+
+    /// The graph as a Mermaid flowchart.
+    fn to_mermaid(&self, py: Python<'_>) -> PyResult<String> {
+        run(py, || Ok(self.0.to_mermaid()))
+    }
+
+    /// The nodes, with inputs before their outputs.
+    fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        records::to_dict(py, &self.0)
+    }
+}

@@ -1,0 +1,215 @@
+//! A project on disk.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use drift_witness::{self as dw, Result};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use serde::{Deserialize, Serialize};
+
+use crate::arguments::{Content, FsPath, Span};
+use crate::call::run;
+use crate::claim::Claims;
+use crate::effect::Effect;
+use crate::error::invalid;
+use crate::manifest::Manifest;
+use crate::names::Served;
+use crate::read_set::{ReadSet, Stored};
+use crate::records::{self, Object, Reduced, quote};
+use crate::sources::{AnySource, with_source};
+
+/// A root folder with durable state, shared with the command line: named read sets,
+/// a manifest, claims and effects.
+///
+/// `Project(config)` opens the project of that drift-witness.toml. It pickles as a reference.
+#[pyclass(frozen, module = "drift_witness")]
+pub struct Project {
+    project: dw::Project,
+    served: Served,
+}
+
+/// Enough to find a project again, and to tell that it is the same one.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Place {
+    config: Option<PathBuf>,
+    root: PathBuf,
+    state: PathBuf,
+}
+
+impl Place {
+    pub fn open(&self) -> Result<Project> {
+        let found = match &self.config {
+            Some(config) => Some(dw::Project::open(config)?),
+            None => dw::Project::around(&self.root)?,
+        };
+        // A scope of the same name in another store would vouch for reads that it never saw.
+        let is_same =
+            |found: &dw::Project| found.root() == self.root && found.state() == self.state;
+        found.filter(is_same).map(Project::of).ok_or_else(|| {
+            let (root, state) = (self.root.display(), self.state.display());
+            invalid(format_args!("{root} is no longer a project with its state in {state}"))
+        })
+    }
+}
+
+impl Project {
+    fn of(project: dw::Project) -> Project {
+        Project { project, served: Served::default() }
+    }
+
+    fn place(&self) -> Place {
+        let config = self.config_path().map(Path::to_owned);
+        Place { config, root: self.root().into(), state: self.state().into() }
+    }
+
+    pub fn stored_scope(&self, name: &str) -> Result<ReadSet> {
+        let stored = Some(Stored { project: self.place(), scope: name.into(), trust: None });
+        Ok(ReadSet { set: self.project.scope(name)?, served: self.served.clone(), stored })
+    }
+}
+
+#[pymethods]
+impl Project {
+    #[new]
+    fn new(py: Python<'_>, config: FsPath) -> PyResult<Project> {
+        run(py, || dw::Project::open(config).map(Project::of))
+    }
+
+    /// The project that the environment names, else the one around the working directory.
+    #[staticmethod]
+    fn discover(py: Python<'_>) -> PyResult<Project> {
+        run(py, || dw::Project::discover().map(Project::of))
+    }
+
+    /// The nearest drift-witness.toml at or above `folder`, else the git work tree, else None.
+    #[staticmethod]
+    fn around(py: Python<'_>, folder: FsPath) -> PyResult<Option<Project>> {
+        run(py, || Ok(dw::Project::around(folder)?.map(Project::of)))
+    }
+
+    /// Write a commented drift-witness.toml in `folder`, unless it has one, and open it.
+    #[staticmethod]
+    fn init(py: Python<'_>, folder: FsPath) -> PyResult<Project> {
+        run(py, || dw::Project::init(folder).map(Project::of))
+    }
+
+    /// The absolute root, without symlinks.
+    #[getter]
+    fn root(&self) -> &Path {
+        self.project.root()
+    }
+
+    /// The absolute state folder. It is created by the first write.
+    #[getter]
+    fn state(&self) -> &Path {
+        self.project.state()
+    }
+
+    /// The config file, unless this is a git work tree with default settings.
+    #[getter]
+    fn config_path(&self) -> Option<&Path> {
+        self.project.config_path()
+    }
+
+    /// The durable manifest.
+    #[getter]
+    fn manifest(&self) -> Manifest {
+        Manifest {
+            manifest: self.project.manifest().clone(),
+            root: self.root().into(),
+            served: self.served.clone(),
+        }
+    }
+
+    /// The claims in the store, or at the config's `claims.url`.
+    #[getter]
+    fn claims(&self) -> Claims {
+        Claims(self.project.claims().clone())
+    }
+
+    /// Let the project's scopes, manifest and effects use the subjects that `source` serves.
+    fn attach(&self, py: Python<'_>, source: AnySource) -> PyResult<()> {
+        run(py, || {
+            self.served.add(&source);
+            with_source!(&source, |source| self.project.attach(source));
+            Ok(())
+        })
+    }
+
+    /// The stored read set of this name. Each call on it is durable when it returns,
+    /// and verifying it follows the manifest. Give each actor its own.
+    fn scope(&self, py: Python<'_>, name: &str) -> PyResult<ReadSet> {
+        run(py, || self.stored_scope(name))
+    }
+
+    /// The scopes that hold anything, by name.
+    fn scopes<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
+        run(py, || self.project.scopes())?.iter().map(|scope| records::scope(py, scope)).collect()
+    }
+
+    /// Start the scope `new` with the reads of `old`, as when an agent forks. Claims stay behind.
+    fn copy_scope(&self, py: Python<'_>, old: &str, new: &str) -> PyResult<()> {
+        run(py, || self.project.copy_scope(old, new))
+    }
+
+    /// Delete the scopes that have not changed for `idle`, and return them.
+    fn prune_scopes<'py>(&self, py: Python<'py>, idle: Span) -> PyResult<Vec<Object<'py>>> {
+        let pruned = run(py, || self.project.prune_scopes(idle.0))?;
+        pruned.iter().map(|scope| records::scope(py, scope)).collect()
+    }
+
+    /// Find out, on a scratch name below `url`, what its server enforces, and remember it.
+    fn probe<'py>(&self, py: Python<'py>, url: &str) -> PyResult<Object<'py>> {
+        records::probe(py, &run(py, || self.project.probe(url))?)
+    }
+
+    /// The effects in the config. Nothing runs until one is checked.
+    fn effects(&self, py: Python<'_>) -> PyResult<Vec<Effect>> {
+        run(py, || Ok(self.project.effects().into_iter().map(Effect).collect()))
+    }
+
+    /// Sample an effect, add the sample to its stored history, and judge.
+    fn check_effect<'py>(&self, py: Python<'py>, effect: &Effect) -> PyResult<Object<'py>> {
+        records::effect_report(py, &run(py, || self.project.check_effect(&effect.0))?)
+    }
+
+    /// What needs attention, as `drift-witness status --json` has it in the root. It runs no probe.
+    fn status<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        records::to_dict(py, &run(py, || Ok(self.project.status(self.root())))?)
+    }
+
+    /// A copy of `os.environ` with which a child process uses this project, wherever it starts.
+    fn environ<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let mut command = Command::new("");
+        self.project.hand_to(&mut command);
+        let environ = py.import("os")?.getattr("environ")?.call_method0("copy")?;
+        for (name, value) in command.get_envs() {
+            match value {
+                Some(value) => environ.set_item(name, value)?,
+                None => drop(environ.call_method1("pop", (name, py.None()))?),
+            }
+        }
+        Ok(environ.cast_into()?)
+    }
+
+    /// A reference to the project, as JSON.
+    fn to_json(&self, py: Python<'_>) -> PyResult<String> {
+        run(py, || records::to_json(&self.place()))
+    }
+
+    /// Open the project that `to_json` named. Raises `Invalid` if its root or state has moved.
+    #[staticmethod]
+    fn from_json(py: Python<'_>, json: Content) -> PyResult<Project> {
+        run(py, || records::from_json::<Place>("a project", &json)?.open())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+        records::reduce::<Project>(py, self.to_json(py)?)
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("<Project in {}>", quote(py, self.root().as_os_str())?))
+    }
+}

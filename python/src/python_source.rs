@@ -1,0 +1,134 @@
+//! A subclass of `drift_witness.Source` as the library's `Source`.
+
+use std::io::Write;
+
+use drift_witness::{
+    Error, ErrorKind, Expected, Observation, Result, Sink, Source, Subject, Swap, Token,
+};
+use pyo3::prelude::*;
+
+use crate::arguments::{Content, wrong_type};
+use crate::call::call_back;
+use crate::error::{Indeterminate, Refused, Unsupported};
+use crate::records::{self, Object};
+
+pub struct PythonSource {
+    object: Py<PyAny>,
+    trusted: bool,
+    concurrency: usize,
+}
+
+impl PythonSource {
+    pub fn new(object: &Bound<'_, PyAny>) -> PyResult<PythonSource> {
+        Ok(PythonSource {
+            trusted: object.getattr("trusted")?.extract()?,
+            concurrency: object.getattr("concurrency")?.extract::<usize>()?.max(1),
+            object: object.clone().unbind(),
+        })
+    }
+
+    pub fn is(&self, other: &PythonSource) -> bool {
+        self.object.as_ptr() == other.object.as_ptr()
+    }
+
+    pub fn try_serves(&self, name: &str) -> Result<bool> {
+        call_back(|py| self.object.bind(py).call_method1("serves", (name,))?.is_truthy())
+    }
+
+    /// The source, once it has owned `subject` without raising.
+    fn serving<'py>(&self, py: Python<'py>, subject: &Subject) -> PyResult<&Object<'py>> {
+        let object = self.object.bind(py);
+        match object.call_method1("serves", (subject.as_str(),))?.is_truthy()? {
+            true => Ok(object),
+            false => Err(Unsupported::new_err(format!("the source does not serve {subject}"))),
+        }
+    }
+
+    fn token(&self, version: Option<String>) -> Token {
+        match version {
+            None => Token::NONE,
+            Some(version) if self.trusted => Token::trusted(version),
+            Some(version) => Token::untrusted(version),
+        }
+    }
+}
+
+impl Source for PythonSource {
+    /// This cannot fail, so an exception counts as yes, and comes again from [`Self::serving`].
+    fn serves(&self, subject: &Subject) -> bool {
+        subject.as_path().is_none() && self.try_serves(subject.as_str()).unwrap_or(true)
+    }
+
+    fn observe(
+        &self,
+        subject: &Subject,
+        known: Option<&Token>,
+        sink: &mut Sink<'_>,
+    ) -> Result<Observation> {
+        let found = call_back(|py| {
+            let arguments = (subject.as_str(), known.and_then(Token::version));
+            let found = self.serving(py, subject)?.call_method1("observe", arguments)?;
+            if found.is(records::export(py, "ABSENT")?) {
+                return Ok(None);
+            }
+            // None above all: a forgotten `return` must not be witnessed as an absence.
+            if !found.is_instance(&records::export(py, "Observation")?)? {
+                return Err(wrong_type("observe() to return an Observation or ABSENT", &found));
+            }
+            let content: Option<Content> = found.getattr("content")?.extract()?;
+            Ok(Some((content, self.token(found.getattr("version")?.extract()?))))
+        })?;
+        match found {
+            None => Ok(Observation::Absent),
+            Some((None, token)) => Ok(Observation::Token(token)),
+            Some((Some(content), token)) => sink
+                .write_all(content.as_ref())
+                .map(|()| Observation::Content(token))
+                .map_err(|error| Error::new(ErrorKind::Source, error)),
+        }
+    }
+
+    fn swap(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: Option<&[u8]>,
+    ) -> Result<Swap> {
+        // `None` would tell the source to expect an absence.
+        let version = expected.map(|expected| {
+            expected.token.version().ok_or_else(|| {
+                let message = format!("{subject} has no version, so it cannot be written safely");
+                Error::new(ErrorKind::Unsupported, message)
+            })
+        });
+        let arguments = (subject.as_str(), version.transpose()?, new);
+        call_back(|py| match self.serving(py, subject)?.call_method1("swap", arguments) {
+            Err(error) if error.is_instance_of::<Refused>(py) => Ok(Swap::Refused),
+            Err(error) => Err(error),
+            Ok(version) => version
+                .extract()
+                .map(|version| Swap::Done(self.token(version)))
+                .map_err(|_: PyErr| {
+                    Indeterminate::new_err(format!(
+                        "{subject} may have been written: swap() must return a str or None"
+                    ))
+                }),
+        })
+    }
+
+    fn normalise(
+        &self,
+        subject: &Subject,
+        _: Option<Expected<'_>>,
+        new: Vec<u8>,
+    ) -> Result<Vec<u8>> {
+        call_back(|py| {
+            let stored = self.object.bind(py).call_method1("normalise", (subject.as_str(), new))?;
+            Ok(stored.extract::<Content>()?.as_ref().to_vec())
+        })
+    }
+
+    fn concurrency(&self) -> usize {
+        self.concurrency
+    }
+}

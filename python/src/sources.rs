@@ -1,0 +1,168 @@
+//! The sources that come with the library, and any source as an argument.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use drift_witness::sources;
+use pyo3::prelude::*;
+
+use crate::arguments::{Content, FsPath, Span, wrong_type};
+use crate::call::run;
+use crate::python_source::PythonSource;
+use crate::records::{self, Object, quote};
+
+pub enum AnySource {
+    Git(Arc<sources::Git>),
+    Http(Arc<sources::Http>),
+    S3(Arc<sources::Objects>),
+    Python(Arc<PythonSource>),
+}
+
+/// The library takes a source by its concrete type.
+macro_rules! with_source {
+    ($any:expr, |$source:ident| $body:expr) => {
+        match $any {
+            AnySource::Git($source) => $body,
+            AnySource::Http($source) => $body,
+            AnySource::S3($source) => $body,
+            AnySource::Python($source) => $body,
+        }
+    };
+}
+pub(crate) use with_source;
+
+impl FromPyObject<'_, '_> for AnySource {
+    type Error = PyErr;
+
+    fn extract(value: Borrowed<'_, '_, PyAny>) -> PyResult<AnySource> {
+        if let Ok(git) = value.cast::<Git>() {
+            Ok(AnySource::Git(git.get().source.clone()))
+        } else if let Ok(http) = value.cast::<Http>() {
+            Ok(AnySource::Http(http.get().0.clone()))
+        } else if let Ok(s3) = value.cast::<S3>() {
+            Ok(AnySource::S3(s3.get().0.clone()))
+        } else if value.is_instance(&records::export(value.py(), "Source")?)? {
+            Ok(AnySource::Python(Arc::new(PythonSource::new(&value)?)))
+        } else {
+            Err(wrong_type("a Source, Git, Http or S3", &value))
+        }
+    }
+}
+
+/// What lets a set or a manifest outside a project take URLs. Neither connects until it is used.
+pub fn remotes() -> [AnySource; 2] {
+    [
+        AnySource::Http(Arc::new(sources::Http::new())),
+        AnySource::S3(Arc::new(sources::Objects::s3_from_env())),
+    ]
+}
+
+#[derive(FromPyObject)]
+struct Preconditions {
+    create: bool,
+    replace: bool,
+    remove: bool,
+}
+
+type Enforced = Option<BTreeMap<String, Preconditions>>;
+
+fn declared(enforces: Enforced) -> impl Iterator<Item = (String, sources::Preconditions)> {
+    enforces.into_iter().flatten().map(|(prefix, Preconditions { create, replace, remove })| {
+        (prefix, sources::Preconditions { create, replace, remove })
+    })
+}
+
+/// The refs of the repository that `folder` is in. A `ReadSet` has one for its root already.
+#[pyclass(frozen, module = "drift_witness")]
+pub struct Git {
+    folder: PathBuf,
+    source: Arc<sources::Git>,
+}
+
+#[pymethods]
+impl Git {
+    #[new]
+    fn new(folder: FsPath) -> Git {
+        Git { source: Arc::new(sources::Git::new(&folder)), folder: folder.0 }
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("Git({})", quote(py, self.folder.as_os_str())?))
+    }
+}
+
+/// URLs, with settings of your own. A `ReadSet` has one with the defaults already.
+///
+/// `headers` maps an origin to the headers that go to it and to no other. `enforces` maps
+/// a URL prefix to what its server checks atomically, which allows writes there.
+#[pyclass(frozen, module = "drift_witness")]
+pub struct Http(Arc<sources::Http>);
+
+#[pymethods]
+impl Http {
+    #[new]
+    #[pyo3(signature = (*, headers = None, root_certificates = None, deadline = None, max_body = None, enforces = None))]
+    fn new(
+        py: Python<'_>,
+        headers: Option<BTreeMap<String, BTreeMap<String, String>>>,
+        root_certificates: Option<Content>,
+        deadline: Option<Span>,
+        max_body: Option<u64>,
+        enforces: Enforced,
+    ) -> PyResult<Http> {
+        run(py, || {
+            let mut http = sources::Http::new();
+            for (origin, headers) in headers.iter().flatten() {
+                for (name, value) in headers {
+                    http = http.header(origin, name, value)?;
+                }
+            }
+            http = root_certificates.iter().try_fold(http, sources::Http::root_certificates)?;
+            http = deadline.into_iter().fold(http, |http, deadline| http.deadline(deadline.0));
+            http = max_body.into_iter().fold(http, sources::Http::max_body);
+            http = declared(enforces).fold(http, |http, (at, holds)| http.enforces(&at, holds));
+            Ok(Http(Arc::new(http)))
+        })
+    }
+
+    /// Race writes on a scratch name in the folder of `url`, to see what the server
+    /// enforces there. This source goes by the result from then on.
+    fn probe<'py>(&self, py: Python<'py>, url: &str) -> PyResult<Object<'py>> {
+        records::probe(py, &run(py, || self.0.probe(url))?)
+    }
+
+    fn __repr__(&self) -> &'static str {
+        "<Http>"
+    }
+}
+
+/// Every "s3://bucket/key", as the AWS_* variables say now. A `ReadSet` has one already.
+///
+/// Writes to an endpoint other than Amazon's need `probe` or `enforces`.
+#[pyclass(frozen, module = "drift_witness")]
+pub struct S3(Arc<sources::Objects>);
+
+#[pymethods]
+impl S3 {
+    #[new]
+    #[pyo3(signature = (*, deadline = None, enforces = None))]
+    fn new(py: Python<'_>, deadline: Option<Span>, enforces: Enforced) -> PyResult<S3> {
+        run(py, || {
+            let mut s3 = sources::Objects::s3_from_env();
+            s3 = deadline.into_iter().fold(s3, |s3, deadline| s3.deadline(deadline.0));
+            s3 = declared(enforces).fold(s3, |s3, (at, holds)| s3.enforces(&at, holds));
+            Ok(S3(Arc::new(s3)))
+        })
+    }
+
+    /// Race writes on a scratch key below `url`, to see what the store enforces there.
+    /// This source goes by the result from then on.
+    fn probe<'py>(&self, py: Python<'py>, url: &str) -> PyResult<Object<'py>> {
+        records::probe(py, &run(py, || self.0.probe(url))?)
+    }
+
+    fn __repr__(&self) -> &'static str {
+        "<S3>"
+    }
+}
