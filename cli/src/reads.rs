@@ -87,14 +87,29 @@ fn read_to(
 pub fn track(session: &Session, typed: &[OsString], stdin: bool, null: bool) -> Result<Exit> {
     let (scope, mut subjects) = (session.scope()?, session.subjects(typed)?);
     for (number, item) in if stdin { listed(null)? } else { Vec::new() } {
-        subjects.push(
-            session
-                .subject(item.as_ref())
-                .map_err(|error| usage(format_args!("line {number} of standard input: {error}")))?,
-        );
+        let subject =
+            if null { session.subject(item.as_ref()) } else { listed_subject(session, &item) };
+        subjects
+            .push(subject.map_err(|error| {
+                usage(format_args!("line {number} of standard input: {error}"))
+            })?);
     }
     scope.refresh_all(&subjects)?;
     session.output.done(&json!({ "tracked": subjects.len() }), "")
+}
+
+/// A name that was misread would be recorded as absent, and stay fresh for ever.
+fn listed_subject(session: &Session, line: &str) -> Result<Subject> {
+    let name = line.trim();
+    let is_quoted = name.len() > 1 && name.starts_with('"') && name.ends_with('"');
+    if (name != line || is_quoted) && session.folder.join(line).symlink_metadata().is_ok() {
+        return session.subject(line.as_ref());
+    } else if is_quoted {
+        return Err(usage(
+            "the name is in quotes, as git prints unusual ones. Pass -z to both commands",
+        ));
+    }
+    session.subject(name.as_ref())
 }
 
 pub fn verify(session: &Session, typed: &[OsString]) -> Result<Exit> {

@@ -108,7 +108,8 @@ impl ReadSet {
     pub(super) fn note_read(&self, record: Record) -> Result<()> {
         self.put(record, |earlier, mut record| {
             let Some(earlier) = earlier else { return record };
-            if earlier.read_twice || !earlier.agrees_with(&record) {
+            // Reading a claim neither clears its loss nor replaces its holder's token.
+            if earlier.subject.is_claim() || earlier.read_twice || !earlier.agrees_with(&record) {
                 return Record { read_twice: !earlier.subject.is_claim(), ..earlier };
             }
             if let (Detail::None, Some(view)) = (&record.detail, earlier.view()) {

@@ -13,6 +13,15 @@ fn a_list_with_a_bom_crlf_and_blank_lines_is_the_clean_list() {
 }
 
 #[test]
+fn spaces_around_a_listed_name_count_only_if_the_file_has_them() {
+    let sandbox = Sandbox::new();
+    sandbox.put("b ", "");
+    sandbox.feed(&["track", "--stdin"], " a \t\nb \n").exits(0);
+    assert_eq!(sandbox.run(&["scope", "show"]).out, "a\nb \n");
+    sandbox.feed(&["track", "--stdin"], "\"caf\\303\\251\"\n").exits(2).says("in quotes");
+}
+
+#[test]
 fn a_list_that_would_be_misread_is_refused_by_line_and_records_nothing() {
     let sandbox = Sandbox::new();
     sandbox.put("folder/f", "");

@@ -145,6 +145,16 @@ fn a_copy_has_the_reads_but_not_the_leases_and_pruning_is_only_on_request() {
 }
 
 #[test]
+fn a_holder_that_reads_its_claim_is_still_its_holder() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["claim", "take", "deploy", "--ttl", "1h"]).exits(0);
+    let project = drift_witness::Project::around(&sandbox.root).unwrap().unwrap();
+    project.scope("a").unwrap().track(drift_witness::Subject::parse("claim:deploy")).unwrap();
+    sandbox.run(&["read", "claim:deploy"]).exits(0).says("fence 1");
+    sandbox.run(&["claim", "renew", "deploy"]).exits(0);
+}
+
+#[test]
 fn completions_name_the_commands() {
     Sandbox::bare().run(&["completions", "bash"]).exits(0).says("underive");
 }
