@@ -49,6 +49,8 @@
 //!   three seconds old. Everywhere else the answers are as right, and cost a hash.
 //! - Only regular files with UTF-8 names are subjects.
 
+#[cfg(feature = "agent")]
+pub mod agent;
 mod backoff;
 mod check;
 #[cfg(feature = "store")]

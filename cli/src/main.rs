@@ -21,7 +21,15 @@ use serde_json::json;
 use session::Session;
 
 fn main() -> ExitCode {
-    let Cli { options, command } = Cli::try_parse().unwrap_or_else(|error| error.exit());
+    let Cli { options, command } = match Cli::try_parse() {
+        Ok(parsed) => parsed,
+        Err(error) if error.use_stderr() && agents::is_hook_call() => {
+            // To an agent, the usual status of 2 would mean "block this tool".
+            let _ = error.print();
+            return ExitCode::FAILURE;
+        }
+        Err(error) => error.exit(),
+    };
     let output = Output { json: options.json, quiet: options.quiet };
     ExitCode::from(run(command, options, output).unwrap_or_else(|error| output.error(&error)).0)
 }

@@ -128,6 +128,20 @@ impl Edited {
     }
 }
 
+impl Splices {
+    /// The edit that turns `base` into `text`. `None` past the limits.
+    #[cfg(feature = "agent")]
+    pub fn between(base: &View, text: &[u8], seen: bool) -> Option<Splices> {
+        let now = View::of(text, if seen { ALL } else { 0..0 })?;
+        let splice = |Difference { old, new }| Splice {
+            lines: old,
+            new: View::new(now.lines[new].to_vec()),
+        };
+        let splices = base.differences(&now).into_iter().map(splice).collect();
+        Some(Splices { base: base.clone(), splices })
+    }
+}
+
 impl View {
     /// This view with the reader's own edit in it, if the edit's lines are as the view has them.
     pub fn apply(&self, edit: &Splices, must_have_seen: bool) -> Result<View, Blocked> {

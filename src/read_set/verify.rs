@@ -76,7 +76,7 @@ impl ReadSet {
         self.check_pages(&pages.iter().map(|page| page as _).collect::<Vec<_>>(), upstream, false)
     }
 
-    fn check_pages(
+    pub(crate) fn check_pages(
         &self,
         pages: &[&dyn Page],
         upstream: Option<&dyn Upstream>,

@@ -1,0 +1,151 @@
+//! Gemini CLI.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use drift_witness::Result;
+use drift_witness::agent::{Client, Output, Receipt, Shown, Write};
+
+use super::{Action, Adapter, Raw, number, span, text};
+
+pub const GEMINI: Adapter = Adapter {
+    name: "gemini",
+    habits: Client {
+        cut_line_mark: Some("... [truncated]"),
+        has_terminal: true,
+        drops_early_notices: true,
+    },
+    translate,
+};
+
+/// How many lines a read with no end shows.
+const MOST_LINES: usize = 2000;
+/// The event has all of a longer output, but the model gets only this much of its two ends.
+const HEAD_AND_TAIL: (usize, usize) = (8000, 32_000);
+
+fn translate(raw: &Raw) -> Result<Action> {
+    let is_before = match raw.hook_event_name.as_str() {
+        "BeforeTool" => true,
+        "AfterTool" => false,
+        "SessionStart" | "BeforeAgent" => return Ok(Action::Start),
+        _ => return Ok(Action::Other),
+    };
+    let has_failed = !raw.tool_response["error"].is_null();
+    let write = match (raw.tool(), is_before) {
+        ("run_shell_command", true) => return Ok(Action::BeforeCommand(raw.input("command")?)),
+        // A notice on a tool that has an error is lost, and must not count as told.
+        ("run_shell_command", false) if !has_failed => {
+            return Ok(Action::AfterCommand(raw.input("command")?, output(raw)));
+        }
+        ("read_file", false) => {
+            let path = path(raw)?;
+            return Ok(shown(raw).map_or(Action::Other, |shown| Action::Read(path, shown)));
+        }
+        ("invoke_agent", true) => return Ok(Action::SubAgentStarts),
+        ("invoke_agent", false) => return Ok(Action::SubAgentEnded { is_heard: !has_failed }),
+        ("write_file", _) => Write::Overwrite { path: path(raw)?, text: raw.input("content")? },
+        ("replace", _) => {
+            let is_many = number(&raw.tool_input["expected_replacements"]) > Some(1);
+            raw.edit(path(raw)?, is_many || raw.tool_input["allow_multiple"] == true)?
+        }
+        _ => return Ok(Action::Other),
+    };
+    let display = &raw.tool_response["returnDisplay"];
+    Ok(match (is_before, has_failed) {
+        (true, _) => Action::BeforeWrite(vec![write]),
+        (_, true) => Action::FailedWrite(vec![write]),
+        _ => {
+            let receipt = Receipt {
+                original: text(&display["originalContent"]),
+                result: text(&display["newContent"]),
+            };
+            Action::AfterWrite(vec![write], receipt)
+        }
+    })
+}
+
+fn path(raw: &Raw) -> Result<PathBuf> {
+    let typed = raw.input("file_path")?;
+    let exists = |path: &str| raw.cwd.clone().unwrap_or_default().join(path).exists();
+    if exists(&typed) {
+        return Ok(typed.into());
+    }
+    // The client guesses at a path that does not exist, and says afterwards which file it wrote.
+    let unmarked = typed.strip_prefix('@').filter(|path| exists(path));
+    Ok(raw.tool_response["returnDisplay"]["filePath"]
+        .as_str()
+        .or(unmarked)
+        .unwrap_or(&typed)
+        .into())
+}
+
+fn requested(raw: &Raw) -> Option<Range<usize>> {
+    let [first, last, offset, limit] =
+        ["start_line", "end_line", "offset", "limit"].map(|key| number(&raw.tool_input[key]));
+    let start = first.map(|line| line.saturating_sub(1)).or(offset);
+    let count = last.map(|last| last.saturating_sub(start.unwrap_or(0))).or(limit);
+    start.or(count).map(|_| span(start.unwrap_or(0), count.or(Some(MOST_LINES))))
+}
+
+fn shown(raw: &Raw) -> Option<Shown> {
+    let response = &raw.tool_response;
+    let unshown = || Shown::Lines(requested(raw).unwrap_or(0..MOST_LINES));
+    match response["error"]["type"].as_str() {
+        Some("file_not_found") => return Some(Shown::Missing),
+        // No read will ever show it.
+        Some("file_too_large") => return Some(Shown::Lines(span(0, None))),
+        _ if !response["error"].is_null() => return None,
+        _ => {}
+    }
+    let content = &response["llmContent"];
+    let Some(text) =
+        content.as_str().filter(|text| !text.starts_with("Cannot display content of binary file"))
+    else {
+        return Some(if content.is_null() { unshown() } else { Shown::Lines(span(0, None)) });
+    };
+    Some(match (part(text), requested(raw)) {
+        (Some((lines, text)), _) => Shown::Text { lines, text: text.into(), cut: false },
+        (None, Some(lines)) => Shown::Text { lines, text: text.into(), cut: false },
+        (None, None) => Shown::whole(text),
+    })
+}
+
+/// The lines and the text of a read that has a banner.
+fn part(content: &str) -> Option<(Range<usize>, &str)> {
+    let rest =
+        content.trim_start().strip_prefix("IMPORTANT: The file content has been truncated.")?;
+    let (banner, text) = rest.split_once("--- FILE CONTENT (truncated) ---\n")?;
+    let (first, last) =
+        banner.split_once("Showing lines ")?.1.split_once(' ')?.0.split_once('-')?;
+    let start = first.parse::<usize>().ok()?.saturating_sub(1);
+    Some((start..start.max(last.parse().ok()?), text))
+}
+
+fn output(raw: &Raw) -> Output {
+    let Some(content) = raw.tool_response["llmContent"].as_str() else { return Output::Unknown };
+    if raw.tool_input["is_background"] == true || content.starts_with("Command moved to background")
+    {
+        return Output::Pending;
+    }
+    let inner = content.strip_prefix("<untrusted_context>\n").unwrap_or(content);
+    let inner = inner.strip_suffix("\n</untrusted_context>").unwrap_or(inner);
+    let labelled =
+        inner.strip_prefix("Output: ").or_else(|| Some(inner.split_once("\nOutput: ")?.1));
+    let mut printed = labelled.unwrap_or(inner);
+    for label in
+        ["Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: ", "Error: (none)"]
+    {
+        let is_label = |(_, last): &(&str, &str)| labelled.is_some() && last.starts_with(label);
+        printed = printed.rsplit_once('\n').filter(is_label).map_or(printed, |(rest, _)| rest);
+    }
+    let (head, tail) = HEAD_AND_TAIL;
+    if content.chars().count() <= head + tail {
+        return Output::Whole(if printed == "(empty)" { "" } else { printed }.into());
+    }
+    // The labels take some of the room.
+    let (head, tail) = (head - 100, printed.chars().count().saturating_sub(tail - 100));
+    Output::Cut {
+        head: printed.chars().take(head).collect(),
+        tail: printed.chars().skip(tail).collect(),
+    }
+}

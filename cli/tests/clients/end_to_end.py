@@ -1,0 +1,159 @@
+"""Plays scripts to real coding agents that have the hooks installed. `.ci/real-clients` runs it."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import CLIENTS, Client, Delegate, Edit, Outside, Read, Shell, Step, Write, run
+
+STOPPED = "drift-witness stopped"
+COMMIT = Shell("git commit -qam 'Work by the agent'")
+TEXT = "one\ntwo\nthree\nfour\nfive\n"
+
+
+class Stage:
+    """A new repository with the hooks installed, and a new home for the client."""
+
+    def __init__(self, client: Client, command: Path, binaries: Path, folder: Path) -> None:
+        self.client, self.binaries = client, binaries
+        self.project, self.home = folder / "project", folder / "home"
+        self.session: str | None = None
+        self.project.mkdir()
+        for name in ("plan.txt", "notes.txt"):
+            (self.project / name).write_text(TEXT)
+        self.git("init", "-q", "-b", "main")
+        self.git("config", "user.name", "Test")
+        self.git("config", "user.email", "test@example.invalid")
+        install = [command, "install", client.name]
+        subprocess.run(install, cwd=self.project, check=True, capture_output=True)
+        self.git("add", ".")
+        self.git("commit", "-qm", "Start")
+
+    def git(self, *arguments: str) -> str:
+        return subprocess.check_output(["git", *arguments], cwd=self.project, text=True)
+
+    def commits(self) -> int:
+        return int(self.git("rev-list", "--count", "HEAD"))
+
+    def text(self, name: str) -> str:
+        return (self.project / name).read_text()
+
+    def someone_writes(self, name: str, text: str) -> Outside:
+        return Outside(lambda: (self.project / name).write_text(text))
+
+    def play(self, *steps: Step) -> list[str]:
+        """What the model was told after each call. A second script resumes the conversation."""
+        places = {"binaries": self.binaries, "project": self.project, "home": self.home}
+        outcome = run(self.client, steps, resume=self.session, **places)
+        assert outcome.finished, outcome
+        assert "not protecting" not in outcome.stdout + outcome.stderr, outcome
+        self.session = outcome.session_id
+        return [record.seen for record in outcome.records]
+
+
+def stops(seen: list[str]) -> list[int]:
+    return [index for index, text in enumerate(seen) if STOPPED in text]
+
+
+def a_stale_overwrite_is_stopped_until_the_file_is_read_again(stage: Stage) -> None:
+    theirs, kept = TEXT.replace("five", "theirs"), []
+    # Claude Code stops the plainest case itself, but lets this one through.
+    seen = stage.play(
+        Read("plan.txt"),
+        stage.someone_writes("plan.txt", theirs),
+        Read("plan.txt", (1, 2)),
+        Write("plan.txt", "mine\n"),
+        Outside(lambda: kept.append(stage.text("plan.txt"))),
+        Read("plan.txt"),
+        Write("plan.txt", "mine\n"),
+    )
+    assert stops(seen) == [2] and "line 5 changed" in seen[2], seen
+    assert (kept, stage.text("plan.txt")) == ([theirs], "mine\n")
+
+
+def a_stale_commit_is_stopped_once(stage: Stage) -> None:
+    counts = []
+    seen = stage.play(
+        Read("notes.txt"),
+        Read("plan.txt"),
+        Edit("plan.txt", "two", "2"),
+        stage.someone_writes("notes.txt", "theirs\n"),
+        COMMIT,
+        Outside(lambda: counts.append(stage.commits())),
+        COMMIT,
+    )
+    assert stops(seen) == [3] and "notes.txt" in seen[3], seen
+    assert (counts, stage.commits()) == ([1], 2)
+
+
+def an_ordinary_run_is_never_stopped(stage: Stage) -> None:
+    seen = stage.play(
+        Read("plan.txt"),
+        Edit("plan.txt", "two", "2"),
+        Write("new.txt", "new\n"),
+        Write("new.txt", "newer\n"),
+        Shell("sed -i s/five/FIVE/ plan.txt"),
+        Edit("plan.txt", "one", "1"),
+        Shell("git add -A && git commit -qm First"),
+        Shell("git switch -qc topic"),
+        Shell("mkdir sub"),
+        Shell("cd sub && cat ../notes.txt"),
+        Write("notes.txt", "notes\n"),
+        COMMIT,
+    )
+    assert not stops(seen), seen
+    assert [i for i, text in enumerate(seen) if "drift-witness:" in text] == [4, 5], seen
+    assert stage.commits() == 3 and stage.text("plan.txt") == "1\n2\nthree\nfour\nFIVE\n"
+
+
+def a_sub_agent_is_not_credited_with_its_parents_reads(stage: Stage) -> None:
+    seen = stage.play(
+        Read("plan.txt"),
+        Delegate([Write("plan.txt", "child\n"), Read("notes.txt"), Write("notes.txt", "child\n")]),
+        Write("plan.txt", "parent\n"),
+    )
+    assert len(stops(seen)) == 1, seen
+    assert (stage.text("plan.txt"), stage.text("notes.txt")) == ("parent\n", "child\n")
+
+
+def reads_survive_a_resume(stage: Stage) -> None:
+    stage.play(Read("plan.txt"))
+    seen = stage.play(stage.someone_writes("plan.txt", "theirs\n"), COMMIT, COMMIT)
+    assert stops(seen) == [0] and "plan.txt" in seen[0], seen
+
+
+SCENES: list[Callable[[Stage], None]] = [
+    a_stale_overwrite_is_stopped_until_the_file_is_read_again,
+    a_stale_commit_is_stopped_once,
+    an_ordinary_run_is_never_stopped,
+    a_sub_agent_is_not_credited_with_its_parents_reads,
+    reads_survive_a_resume,
+]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("command", type=Path, help="the drift-witness binary")
+    parser.add_argument("binaries", type=Path, help="the folder with the clients' programs")
+    parser.add_argument("clients", nargs="*", default=list(CLIENTS))
+    options = parser.parse_args()
+    failures = 0
+    for name in options.clients:
+        for scene in SCENES:
+            with tempfile.TemporaryDirectory() as folder:
+                stage = Stage(CLIENTS[name], options.command, options.binaries, Path(folder))
+                try:
+                    scene(stage)
+                    print(f"ok      {name}: {scene.__name__}", flush=True)
+                except AssertionError:
+                    failures += 1
+                    print(f"FAILED  {name}: {scene.__name__}\n{traceback.format_exc()}", flush=True)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

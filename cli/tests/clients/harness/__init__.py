@@ -1,0 +1,24 @@
+"""Drives real coding agents with a scripted model on loopback."""
+
+from .claude import Claude
+from .client import Client
+from .codex import Codex
+from .gemini import Gemini
+from .runner import Outcome, run
+from .steps import Delegate, Edit, Outside, Read, Shell, Step, Write
+
+CLIENTS: dict[str, Client] = {client.name: client for client in (Claude(), Gemini(), Codex())}
+
+__all__ = [
+    "CLIENTS",
+    "Client",
+    "Delegate",
+    "Edit",
+    "Outcome",
+    "Outside",
+    "Read",
+    "Shell",
+    "Step",
+    "Write",
+    "run",
+]

@@ -1,0 +1,118 @@
+//! What the model and the user are told.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+
+use super::Agent;
+use crate::error::At;
+use crate::{Change, ChangeKind, Printable, Result, Verdict, sys};
+
+const LOG: &str = "refusals.log";
+/// Clients cut a message at about 10,000 characters, or swap it for a short preview.
+const MOST_BYTES: usize = 8000;
+const MOST_BYTES_WITH_LINES: usize = 4000;
+
+/// What to do about a tool call. The default lets it run and says nothing.
+///
+/// No answer approves a tool: whatever permission it needed, it still needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The tool must not run, and the model must be given this reason.
+    pub refusal: Option<String>,
+    /// For the model. It will not be told again.
+    pub notice: Option<String>,
+    /// For the user.
+    pub warning: Option<String>,
+}
+
+impl Answer {
+    pub(super) fn notice(lead: &str, findings: &[Verdict]) -> Answer {
+        let notice = format!("drift-witness: {lead}\n{}", list(findings));
+        Answer { notice: (!findings.is_empty()).then_some(notice), ..Answer::default() }
+    }
+
+    pub(super) fn and(self, other: Answer) -> Answer {
+        let join = |a: Option<String>, b| a.into_iter().chain(b).reduce(|a, b| a + "\n" + &b);
+        Answer {
+            refusal: join(self.refusal, other.refusal),
+            notice: join(self.notice, other.notice),
+            warning: join(self.warning, other.warning),
+        }
+    }
+}
+
+impl Agent {
+    /// Refuses `what`, which tells the model of `findings`.
+    pub(super) fn refuse(&self, what: &str, findings: &[Verdict], way_out: &str) -> Result<Answer> {
+        let answer = self.refusal(what, findings, way_out)?;
+        if answer.refusal.is_some() {
+            self.remember(|memory| findings.iter().for_each(|finding| memory.tell(finding)))?;
+        }
+        Ok(answer)
+    }
+
+    pub(super) fn refusal(
+        &self,
+        what: &str,
+        findings: &[Verdict],
+        way_out: &str,
+    ) -> Result<Answer> {
+        if !self.report_only {
+            let refusal = format!("drift-witness stopped {what}:\n{}\n{way_out}", list(findings));
+            return Ok(Answer { refusal: Some(refusal), ..Answer::default() });
+        }
+        let facts = crate::printable::some_of(findings.iter().map(summary));
+        let report = format!("would have refused {what}: {facts}");
+        let (state, time) = (self.project.state(), jiff::Timestamp::now());
+        let line = format!("{time:.0} {} {report}\n", Printable(&self.name));
+        sys::create_private_folder(state).at(state)?;
+        let path = state.join(LOG);
+        // One appending write, so that the lines of parallel calls do not mix.
+        let log = OpenOptions::new().create(true).append(true).open(&path);
+        log.and_then(|mut log| log.write_all(line.as_bytes())).at(&path)?;
+        Ok(Answer { warning: Some(format!("drift-witness {report}")), ..Answer::default() })
+    }
+}
+
+/// One line with none of the file's content.
+fn summary(finding: &Verdict) -> String {
+    match finding {
+        Verdict::Drifted(change) => change.summary(),
+        other => other.to_string(),
+    }
+}
+
+/// The first findings come with their new lines, later ones by name, and the rest as a count.
+fn list(findings: &[Verdict]) -> String {
+    let mut text = String::new();
+    for (index, finding) in findings.iter().enumerate() {
+        let fits = |entry: &String, most| text.len() + entry.len() <= most;
+        let brief = format!("- {}", summary(finding));
+        let full = match finding {
+            Verdict::Drifted(change) => brief.clone() + &details(change),
+            _ => brief.clone(),
+        };
+        let name = finding.subject().map_or_else(|| brief.clone(), |name| format!("- {name}"));
+        let choices =
+            [(full, MOST_BYTES_WITH_LINES / 2), (brief, MOST_BYTES_WITH_LINES), (name, MOST_BYTES)];
+        let Some((entry, _)) = choices.iter().find(|(entry, most)| fits(entry, *most)) else {
+            return format!("{text}- and {} more", findings.len() - index);
+        };
+        text += entry;
+        text.push('\n');
+    }
+    text.trim_end().to_owned()
+}
+
+fn details(change: &Change) -> String {
+    const LINES: usize = 8;
+    if change.cause() != change.subject() || change.of_output {
+        return ", so it is out of date".into();
+    }
+    let ChangeKind::Modified { hunks } = change.kind() else { return String::new() };
+    let lines = hunks.iter().flat_map(|hunk| hunk.lines.clone().zip(&hunk.text)).take(LINES);
+    lines
+        .map(|(number, line)| format!("\n{number:>6} | {}", Printable(line.replace('\t', "    "))))
+        .collect()
+}

@@ -1,0 +1,71 @@
+//! What a shell command does, as far as its text tells. Nothing here runs anything.
+
+mod meaning;
+mod parse;
+mod viewer;
+
+use std::path::PathBuf;
+
+pub(super) use viewer::Viewing;
+
+/// The simple commands of a shell command line, wherever in it they stand.
+///
+/// ```
+/// # use drift_witness::agent::Script;
+/// assert!(Script::parse("cd x && git -C y commit").is_irreversible(&[]));
+/// assert!(!Script::parse(r#"echo "git commit""#).is_irreversible(&[]));
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    steps: Vec<Step>,
+    /// Some of it was past the parser's limits, and may do anything.
+    is_opaque: bool,
+    pub(super) views: Vec<Viewing>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Step {
+    /// The program's name without its folder, past wrappers such as `env` and `sudo`.
+    program: String,
+    /// `None` for one that only running the shell would tell.
+    arguments: Vec<Option<String>>,
+    /// Relative to where the script starts. `None` after a `cd` to somewhere unknown.
+    folder: Option<PathBuf>,
+    sink: Sink,
+    /// The files that its redirections empty.
+    truncates: Vec<String>,
+    here_document: Option<String>,
+}
+
+/// Where a step's standard output goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Sink {
+    #[default]
+    Model,
+    NextStep,
+    Elsewhere,
+}
+
+impl Script {
+    /// Reads Bash syntax. It makes what it can of a command that has errors.
+    pub fn parse(command: &str) -> Script {
+        let mut script = parse::parse(command);
+        script.views = viewer::views(&script.steps);
+        script
+    }
+}
+
+impl Step {
+    fn locate(&self, path: &str) -> Option<PathBuf> {
+        locate(self.folder.as_ref(), path)
+    }
+
+    fn literal_arguments(&self) -> Option<Vec<&str>> {
+        self.arguments.iter().map(Option::as_deref).collect()
+    }
+}
+
+fn locate(folder: Option<&PathBuf>, path: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(path);
+    if path.is_absolute() { Some(path) } else { Some(folder?.join(path)) }
+}

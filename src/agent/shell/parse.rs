@@ -1,0 +1,258 @@
+//! From a syntax tree to simple commands.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser};
+
+use super::{Script, Sink, Step, locate};
+
+const MOST_BYTES: usize = 1 << 20;
+const MOST_DEPTH: usize = 200;
+/// Recovery from syntax errors can take quadratic time.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Programs that run their arguments: their options that take a value, and their own operands.
+const WRAPPERS: [(&str, &[&str], usize); 13] = [
+    ("builtin", &[], 0),
+    ("command", &[], 0),
+    ("doas", &["-u"], 0),
+    ("env", &["-u", "--unset", "-C", "--chdir"], 0),
+    ("exec", &["-a"], 0),
+    ("nice", &["-n"], 0),
+    ("nohup", &[], 0),
+    ("npx", &["-p", "--package"], 0),
+    ("stdbuf", &["-i", "-o", "-e"], 0),
+    ("sudo", &["-u", "-g", "-h", "-p", "-C", "-D", "--user"], 0),
+    ("time", &["-f", "-o"], 0),
+    ("timeout", &["-k", "-s", "--signal", "--kill-after"], 1),
+    ("xargs", &["-I", "-n", "-P", "-L", "-d", "-a", "-s"], 0),
+];
+const SHELLS: [&str; 5] = ["sh", "bash", "dash", "ksh", "zsh"];
+
+pub(super) fn parse(command: &str) -> Script {
+    let mut walker = Walker {
+        script: Script::default(),
+        folder: Some(PathBuf::new()),
+        deadline: Instant::now() + PATIENCE,
+    };
+    walker.source(command, 0);
+    walker.script
+}
+
+struct Walker {
+    script: Script,
+    folder: Option<PathBuf>,
+    deadline: Instant,
+}
+
+impl Walker {
+    fn source(&mut self, source: &str, depth: usize) {
+        let mut parser = Parser::new();
+        let deadline = self.deadline;
+        let mut in_time = |_: &ParseState| match Instant::now() < deadline {
+            true => ControlFlow::Continue(()),
+            false => ControlFlow::Break(()),
+        };
+        let is_ready = source.len() <= MOST_BYTES
+            && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
+        let mut text = |at: usize, _| source.as_bytes().get(at..).unwrap_or_default();
+        let options = ParseOptions::new().progress_callback(&mut in_time);
+        match is_ready.then(|| parser.parse_with_options(&mut text, None, Some(options))).flatten()
+        {
+            Some(tree) => self.walk(tree.root_node(), source, depth),
+            None => self.script.is_opaque = true,
+        }
+    }
+
+    fn walk(&mut self, node: Node<'_>, source: &str, depth: usize) {
+        if depth > MOST_DEPTH {
+            self.script.is_opaque = true;
+            return;
+        }
+        let (first, folder) = (self.script.steps.len(), self.folder.clone());
+        match node.kind() {
+            "redirected_statement" => return self.redirected(node, source, depth + 1),
+            "pipeline" => {
+                for (index, stage) in children(node).into_iter().enumerate() {
+                    if index > 0 {
+                        self.pipe_last();
+                    }
+                    self.walk(stage, source, depth + 1);
+                }
+                return;
+            }
+            _ => children(node).into_iter().for_each(|child| self.walk(child, source, depth + 1)),
+        }
+        match node.kind() {
+            "command" => self.command(node, source, depth + 1),
+            "subshell" => self.folder = folder,
+            "command_substitution" | "process_substitution" => {
+                self.folder = folder;
+                self.hide(first);
+            }
+            _ => {}
+        }
+    }
+
+    fn pipe_last(&mut self) {
+        if let Some(step) = self.script.steps.last_mut().filter(|step| step.sink == Sink::Model) {
+            step.sink = Sink::NextStep;
+        }
+    }
+
+    fn hide(&mut self, first: usize) {
+        let shown =
+            self.script.steps.iter_mut().skip(first).filter(|step| step.sink == Sink::Model);
+        shown.for_each(|step| step.sink = Sink::Elsewhere);
+    }
+
+    fn command(&mut self, node: Node<'_>, source: &str, depth: usize) {
+        let name = node.child_by_field_name("name").and_then(|name| name.named_child(0));
+        let mut cursor = node.walk();
+        let arguments = node.children_by_field_name("argument", &mut cursor);
+        let words: Vec<_> =
+            name.into_iter().chain(arguments).map(|word| literal(word, source)).collect();
+        let (program, arguments) = unwrapped(&words);
+        let operand = arguments
+            .iter()
+            .find(|word| word.as_ref().is_none_or(|word| word == "-" || !word.starts_with('-')));
+        let has_script = |word: &Option<String>| {
+            word.as_ref().is_some_and(|word| {
+                word.starts_with('-') && !word.starts_with("--") && word.contains('c')
+            })
+        };
+        let inner = match program {
+            "eval" => Some(arguments.iter().flatten().cloned().collect::<Vec<_>>().join(" ")),
+            _ if SHELLS.contains(&program) => {
+                arguments.iter().position(has_script).and_then(|flag| {
+                    // A script with expansions in it still shows which programs it runs.
+                    let written =
+                        node.named_child((node.named_child_count() - 1).try_into().ok()?)?;
+                    let as_written =
+                        || Some(source.get(written.byte_range())?.trim_matches('"').to_owned());
+                    arguments.get(flag + 1)?.clone().or_else(as_written)
+                })
+            }
+            _ => None,
+        };
+        if let Some(inner) = inner {
+            return self.nested(&inner, depth);
+        }
+        let (folder, arguments) = (self.folder.clone(), arguments.to_vec());
+        if matches!(program, "cd" | "pushd" | "popd") {
+            let target = operand.cloned().flatten().filter(|target| target != "-");
+            self.folder = target.and_then(|target| locate(folder.as_ref(), &target));
+        }
+        self.script.steps.push(Step {
+            program: program.into(),
+            arguments,
+            folder,
+            ..Step::default()
+        });
+    }
+
+    /// Each level parses its text again, so far fewer are allowed than of plain nesting.
+    fn nested(&mut self, source: &str, depth: usize) {
+        let folder = self.folder.clone();
+        self.source(source, depth + MOST_DEPTH / 8);
+        self.folder = folder;
+    }
+
+    fn redirected(&mut self, node: Node<'_>, source: &str, depth: usize) {
+        let (body, mut first) = (node.child_by_field_name("body"), self.script.steps.len());
+        match body {
+            Some(body) => self.walk(body, source, depth),
+            None => self.script.steps.push(Step { folder: self.folder.clone(), ..Step::default() }),
+        }
+        let Some(last) = self.script.steps.len().checked_sub(1).filter(|last| *last >= first)
+        else {
+            return;
+        };
+        // The grammar hangs a redirection on a whole list, where the shell means its last command.
+        if body.is_some_and(|body| matches!(body.kind(), "list" | "pipeline")) {
+            first = last;
+        }
+        for redirect in children(node).into_iter().filter(|child| Some(*child) != body) {
+            self.redirect(redirect, source, first, last, depth);
+        }
+    }
+
+    fn redirect(&mut self, node: Node<'_>, source: &str, first: usize, last: usize, depth: usize) {
+        let text = |node: Node<'_>| source.get(node.byte_range()).unwrap_or_default();
+        let written = text(node);
+        let operator = written.trim_start_matches(|c: char| c.is_ascii_digit());
+        if node.kind() == "file_redirect"
+            && (operator.starts_with('>') || operator.starts_with("&>"))
+        {
+            let is_output = matches!(&written[..written.len() - operator.len()], "" | "1");
+            if is_output && !operator.starts_with(">&") {
+                self.hide(first);
+            }
+            if ![">>", "&>>", ">&"].iter().any(|other| operator.starts_with(other)) {
+                let target =
+                    node.child_by_field_name("destination").and_then(|word| literal(word, source));
+                self.script.steps[last].truncates.extend(target);
+            }
+        }
+        // What follows a here-document's marker on its line is parsed as part of it.
+        for child in children(node) {
+            match child.kind() {
+                "file_redirect" => self.redirect(child, source, first, last, depth),
+                "heredoc_body" if SHELLS.contains(&self.script.steps[last].program.as_str()) => {
+                    self.nested(text(child), depth);
+                }
+                kind => {
+                    if kind == "heredoc_body" {
+                        self.script.steps[last].here_document = Some(text(child).to_owned());
+                    }
+                    self.walk(child, source, depth + 1);
+                }
+            }
+        }
+    }
+}
+
+fn children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+/// The word as the program gets it, unless that takes an expansion.
+fn literal(word: Node<'_>, source: &str) -> Option<String> {
+    let is_plain = |node: Node<'_>| match node.kind() {
+        "word" | "number" | "raw_string" => node.named_child_count() == 0,
+        "string" => children(node).iter().all(|part| part.kind() == "string_content"),
+        _ => false,
+    };
+    let parts = if word.kind() == "concatenation" { children(word) } else { vec![word] };
+    let written = source.get(word.byte_range()).filter(|_| parts.into_iter().all(is_plain))?;
+    let [text] = shlex::split(written)?.try_into().ok()?;
+    match written.starts_with("~/") {
+        true => Some(std::env::home_dir()?.to_str()?.to_owned() + &text[1..]),
+        false => Some(text),
+    }
+}
+
+/// The program that is run in the end, and its arguments.
+fn unwrapped(mut words: &[Option<String>]) -> (&str, &[Option<String>]) {
+    loop {
+        let [Some(path), rest @ ..] = words else { return ("", &[]) };
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+        let name = name.strip_suffix(".exe").unwrap_or(name);
+        let Some((_, valued, operands)) = WRAPPERS.iter().find(|wrapper| wrapper.0 == name) else {
+            return (name, rest);
+        };
+        words = rest;
+        // For `env`, a word with an expansion in it is far more often a variable than the program.
+        while let [word, rest @ ..] = words
+            && word
+                .as_ref()
+                .map_or(name == "env", |word| word.starts_with('-') || word.contains('='))
+        {
+            let takes_value = word.as_ref().is_some_and(|word| valued.contains(&word.as_str()));
+            words = rest.get(usize::from(takes_value)..).unwrap_or_default();
+        }
+        words = words.get(*operands..).unwrap_or_default();
+    }
+}

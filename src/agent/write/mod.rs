@@ -1,0 +1,115 @@
+//! Writes that an agent's tools make: whether each may go ahead, and taking it in afterwards.
+
+mod after;
+mod before;
+mod patch;
+mod plan;
+mod replace;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+pub use patch::Chunk;
+
+use super::Agent;
+use super::memory::fingerprint;
+
+/// What a tool does to one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Write {
+    /// Creates the file, or replaces all of it.
+    Overwrite {
+        /// The file.
+        path: PathBuf,
+        /// Its new content.
+        text: String,
+    },
+    /// Replaces text in it. Empty old text creates the file.
+    Edit {
+        /// The file.
+        path: PathBuf,
+        /// The text to replace. LF stands for CRLF too.
+        old: String,
+        /// What takes its place.
+        new: String,
+        /// Whether every occurrence is replaced, or only the first.
+        everywhere: bool,
+    },
+    /// Applies part of a patch: see [`Write::from_patch`].
+    Patch {
+        /// The file.
+        path: PathBuf,
+        /// The changes to it, in order.
+        chunks: Vec<Chunk>,
+        /// Its new name, if it gets one.
+        move_to: Option<PathBuf>,
+    },
+    /// Edits it in a way that only the [`Receipt`] can tell, as a notebook tool does.
+    Rewrite {
+        /// The file.
+        path: PathBuf,
+    },
+    /// Deletes it.
+    Delete {
+        /// The file.
+        path: PathBuf,
+    },
+}
+
+/// What a tool says of the one file that it wrote. It tells the tool's own
+/// liberties, such as a loose match, from a change by someone else.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Receipt {
+    /// The text that it found there.
+    pub original: Option<String>,
+    /// The text that it left there.
+    pub result: Option<String>,
+}
+
+/// Byte ranges, in order and apart, each with what takes its place.
+type Replacements = Vec<(Range<usize>, Vec<u8>)>;
+
+impl Write {
+    fn path(&self) -> &Path {
+        let (Write::Overwrite { path, .. }
+        | Write::Edit { path, .. }
+        | Write::Patch { path, .. }
+        | Write::Rewrite { path }
+        | Write::Delete { path }) = self;
+        path
+    }
+
+    /// All of the file's new content, if this write gives it.
+    fn whole_text(&self) -> Option<&str> {
+        match self {
+            Write::Overwrite { text, .. } => Some(text),
+            Write::Edit { old, new, .. } if old.is_empty() => Some(new),
+            _ => None,
+        }
+    }
+
+    fn destination(&self) -> Option<&Path> {
+        match self {
+            Write::Patch { move_to, .. } => move_to.as_deref(),
+            _ => None,
+        }
+    }
+}
+
+impl Agent {
+    /// Names the note that joins a call's two events. Not every client gives a call an id.
+    fn plans_note(&self, writes: &[Write]) -> String {
+        let identify = |write: &Write| {
+            let content = match write {
+                Write::Overwrite { text, .. } => fingerprint(text),
+                Write::Edit { old, new, .. } => fingerprint(&(old, new)),
+                Write::Patch { chunks, .. } => fingerprint(chunks),
+                Write::Rewrite { .. } => 0,
+                Write::Delete { .. } => 1,
+            };
+            (self.subject(write.path()), content)
+        };
+        format!("write:{:016x}", fingerprint(&writes.iter().map(identify).collect::<Vec<_>>()))
+    }
+}

@@ -1,0 +1,198 @@
+//! Patches in the `*** Begin Patch` format: reading one, and finding where its chunks land.
+
+use std::path::PathBuf;
+
+use super::{Replacements, Write};
+use crate::{Error, Result};
+
+/// A run of kept, removed and added lines in a patch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Chunk {
+    /// A line somewhere above it.
+    anchor: Option<String>,
+    lines: Vec<(Role, String)>,
+    at_end: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Role {
+    Kept,
+    Removed,
+    Added,
+}
+
+impl Write {
+    /// The writes of a patch in the format of OpenAI's `apply_patch` tool.
+    pub fn from_patch(patch: &str) -> Result<Vec<Write>> {
+        let mut writes = Vec::new();
+        let lines = patch.lines().zip(1..).skip_while(|(line, _)| line.trim() != "*** Begin Patch");
+        for (line, number) in lines.skip(1) {
+            // Inside an update, a leading space marks a kept line, whatever follows it.
+            let is_update = matches!(writes.last(), Some(Write::Patch { .. }));
+            let header = if is_update { line.trim_end() } else { line.trim() };
+            let named =
+                |prefix| header.strip_prefix(prefix).map(|path: &str| PathBuf::from(path.trim()));
+            if header == "*** End Patch" {
+                return Ok(writes);
+            } else if let Some(path) = named("*** Add File: ") {
+                writes.push(Write::Overwrite { path, text: String::new() });
+            } else if let Some(path) = named("*** Delete File: ") {
+                writes.push(Write::Delete { path });
+            } else if let Some(path) = named("*** Update File: ") {
+                writes.push(Write::Patch { path, chunks: Vec::new(), move_to: None });
+            } else {
+                let malformed =
+                    || Error::invalid(format_args!("line {number} of the patch is malformed"));
+                match (writes.last_mut(), line.strip_prefix('+'), named("*** Move to: ")) {
+                    (Some(Write::Overwrite { text, .. }), Some(added), _) => {
+                        text.extend([added, "\n"])
+                    }
+                    (Some(Write::Patch { move_to, .. }), _, Some(path)) => *move_to = Some(path),
+                    (Some(Write::Patch { chunks, .. }), ..) => {
+                        extend(chunks, line).ok_or_else(malformed)?
+                    }
+                    _ if header.is_empty() || header.starts_with("*** Environment ID:") => {}
+                    _ => return Err(malformed()),
+                }
+            }
+        }
+        Err(Error::invalid("the patch lacks `*** Begin Patch` or `*** End Patch`"))
+    }
+}
+
+/// Adds a line to an update, if it is one that an update can have.
+fn extend(chunks: &mut Vec<Chunk>, line: &str) -> Option<()> {
+    if let Some(anchor) = line.trim_end().strip_prefix("@@") {
+        let anchor = anchor.strip_prefix(' ').map(str::to_owned);
+        chunks.push(Chunk { anchor, ..Chunk::default() });
+        return Some(());
+    }
+    let mut chunk = chunks.pop().unwrap_or_default();
+    match line.split_at_checked(1) {
+        _ if line.trim_end() == "*** End of File" => chunk.at_end = true,
+        _ if line.is_empty() && chunk.at_end => {}
+        _ if line.is_empty() => chunk.lines.push((Role::Kept, String::new())),
+        Some((" ", text)) => chunk.lines.push((Role::Kept, text.into())),
+        Some(("-", text)) => chunk.lines.push((Role::Removed, text.into())),
+        Some(("+", text)) => chunk.lines.push((Role::Added, text.into())),
+        _ => return None,
+    }
+    chunks.push(chunk);
+    Some(())
+}
+
+impl Chunk {
+    pub(super) fn reversed(&self) -> Chunk {
+        let opposite = |role| match role {
+            Role::Kept => Role::Kept,
+            Role::Removed => Role::Added,
+            Role::Added => Role::Removed,
+        };
+        let lines = self.lines.iter().map(|(role, text)| (opposite(*role), text.clone())).collect();
+        Chunk { lines, ..self.clone() }
+    }
+}
+
+struct Line<'a> {
+    start: usize,
+    text: &'a str,
+    end: &'a str,
+}
+
+/// A lone CR ends a line too.
+fn split(content: &str) -> Vec<Line<'_>> {
+    let (mut lines, mut start) = (Vec::new(), 0);
+    while start < content.len() {
+        let rest = &content[start..];
+        let (text, after) = rest.split_at(rest.find(['\r', '\n']).unwrap_or(rest.len()));
+        let end = &after[..if after.starts_with("\r\n") { 2 } else { after.len().min(1) }];
+        lines.push(Line { start, text, end });
+        start += text.len() + end.len();
+    }
+    lines
+}
+
+/// `None` if a chunk matches nowhere. A chunk's kept lines count among its own.
+pub(super) fn locate(content: &[u8], chunks: &[Chunk]) -> Option<Replacements> {
+    let file = split(str::from_utf8(content).ok()?);
+    let usual_end = file.first().map(|line| line.end).filter(|end| !end.is_empty()).unwrap_or("\n");
+    let offset = |line: usize| file.get(line).map_or(content.len(), |line| line.start);
+    let (mut replacements, mut cursor) = (Replacements::new(), 0);
+    for chunk in chunks {
+        if let Some(anchor) = &chunk.anchor {
+            cursor = seek(&file, &[anchor], cursor, false)? + 1;
+        }
+        let mut lines = &chunk.lines[..];
+        let mut old: Vec<_> =
+            lines.iter().filter(|line| line.0 != Role::Added).map(|line| &line.1).collect();
+        let mut first =
+            if old.is_empty() { Some(file.len()) } else { seek(&file, &old, cursor, chunk.at_end) };
+        if let (None, [rest @ .., (Role::Kept | Role::Removed, last)]) = (first, lines)
+            && last.is_empty()
+        {
+            (lines, _) = (rest, old.pop());
+            first = seek(&file, &old, cursor, chunk.at_end);
+        }
+        let (first, mut new) = (first?, String::new());
+        let mut matched = file[first..].iter();
+        for (role, text) in lines {
+            match (role, (*role != Role::Added).then(|| matched.next()).flatten()) {
+                (Role::Kept, Some(line)) => {
+                    new.extend([line.text, if line.end.is_empty() { usual_end } else { line.end }])
+                }
+                (Role::Added, _) => new.extend([text, usual_end]),
+                _ => {}
+            }
+        }
+        if !old.is_empty() {
+            cursor = first + old.len();
+        }
+        if !lines.is_empty() {
+            replacements.push((offset(first)..offset(first + old.len()), new.into_bytes()));
+        }
+    }
+    // The file is left with a final line end, ahead of whatever is appended.
+    let reaches_end =
+        replacements.iter().any(|(place, _)| !place.is_empty() && place.end == content.len());
+    if file.last().is_some_and(|line| line.end.is_empty()) && !reaches_end {
+        replacements.insert(0, (content.len()..content.len(), usual_end.into()));
+    }
+    replacements.sort_by_key(|(place, _)| place.start);
+    // What is appended joins the last change, since no line follows to tell them apart.
+    replacements.dedup_by(|next, last| {
+        let joins = next.0.is_empty() && next.0.start == last.0.end;
+        if joins {
+            last.1.append(&mut next.1);
+        }
+        joins
+    });
+    Some(replacements)
+}
+
+/// The first place from `cursor` on where `wanted` is, by the strictest rule that finds it.
+fn seek(file: &[Line<'_>], wanted: &[&String], cursor: usize, at_end: bool) -> Option<usize> {
+    let rules: [fn(&str, &str) -> bool; 4] = [
+        |a, b| a == b,
+        |a, b| a.trim_end() == b.trim_end(),
+        |a, b| a.trim() == b.trim(),
+        |a, b| a.trim().chars().map(plain).eq(b.trim().chars().map(plain)),
+    ];
+    let last = file.len().checked_sub(wanted.len())?;
+    let starts = if at_end { last.max(cursor) } else { cursor }..=last;
+    rules.iter().find_map(|same| {
+        let is_at = |start: &usize| {
+            file[*start..].iter().zip(wanted).all(|(line, text)| same(line.text, text))
+        };
+        starts.clone().find(is_at)
+    })
+}
+
+fn plain(character: char) -> char {
+    match character {
+        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+        '\u{2018}'..='\u{201b}' => '\'',
+        '\u{201c}'..='\u{201f}' => '"',
+        '\u{a0}' | '\u{2002}'..='\u{200a}' | '\u{202f}' | '\u{205f}' | '\u{3000}' => ' ',
+        other => other,
+    }
+}
