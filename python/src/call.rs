@@ -1,10 +1,10 @@
 //! The two crossings: from Python into the library, and from there back into Python.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use drift_witness::{Error, ErrorKind, Result};
-use pyo3::exceptions::PyException;
+use pyo3::exceptions::{PyException, PyRecursionError};
 use pyo3::prelude::*;
 
 use crate::error;
@@ -19,14 +19,24 @@ struct Raised {
 
 thread_local! {
     static RAISED: RefCell<Option<Raised>> = const { RefCell::new(None) };
+    static DEPTH: Cell<u32> = const { Cell::new(0) };
 }
+
+/// Python's recursion limit does not count the library's frames, and would let the stack overflow.
+const DEEPEST: u32 = 16;
 
 /// Runs library code without the GIL. Whatever can block or take a lock comes through
 /// here, since the lock's holder may be waiting for the GIL in a callback.
 pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     // A callback may itself call the library.
+    let depth = DEPTH.get();
+    if depth == DEEPEST {
+        return Err(PyRecursionError::new_err("callbacks call drift-witness too many levels deep"));
+    }
+    DEPTH.set(depth + 1);
     let outer = RAISED.take();
     let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(work)));
+    DEPTH.set(depth);
     match (outcome, RAISED.replace(outer)) {
         (_, Some(raised)) if raised.interrupts => Err(raised.exception),
         (Ok(Ok(value)), _) => Ok(value),

@@ -121,6 +121,14 @@ def test_a_source_may_call_the_library(reads, shelf, plan):
     assert "FileNotFoundError" in str(reads.verify())
 
 
+def test_a_source_that_reads_itself_is_a_recursion_error(reads, shelf):
+    shelf.observe = lambda name, known: dw.Observation(reads.read(name))
+    with pytest.raises(RecursionError):
+        reads.read("shelf:a")
+    del shelf.observe
+    assert reads.read("shelf:a") == b"1"
+
+
 def test_a_concurrent_source_is_observed_from_several_threads(reads):
     def observe(name, known):
         both.wait(PATIENCE)
