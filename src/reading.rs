@@ -5,6 +5,7 @@ use std::io;
 use crate::error::At;
 use crate::judge::{Now, Seen};
 use crate::source::Keep;
+use crate::subject::LIST;
 use crate::sys::FOLDER;
 use crate::{Digest, Error, ErrorKind, Observation, Result, Sink, Source, Subject, Token};
 
@@ -79,6 +80,9 @@ impl Reading {
             Now::Token(_) => "unread",
             Now::Other(what) => what,
         };
+        if let Some(folder) = subject.strip_prefix(LIST) {
+            return Err(Error::io(folder, io::ErrorKind::NotADirectory.into()));
+        }
         let Some(path) = subject.as_path() else {
             return Err(Error::invalid(format_args!("{subject} is {what}")));
         };
@@ -100,7 +104,10 @@ impl From<Observation> for Now {
 }
 
 pub(crate) fn not_found(subject: &Subject) -> Error {
-    Error::io(subject.as_str(), io::Error::new(io::ErrorKind::NotFound, "it does not exist"))
+    Error::io(
+        subject.local_path().unwrap_or(subject.as_str()),
+        io::Error::new(io::ErrorKind::NotFound, "it does not exist"),
+    )
 }
 
 pub(crate) fn into_text(content: Vec<u8>, subject: &Subject) -> Result<String> {

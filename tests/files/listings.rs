@@ -172,3 +172,16 @@ fn names_that_are_not_utf8_or_hold_a_newline_are_listed_and_told_apart() {
     let changes: Vec<_> = set.verify().findings().iter().cloned().map(change).collect();
     assert_eq!(changes, [renamed.clone(), renamed]);
 }
+
+#[test]
+fn listing_what_is_no_folder_fails_as_read_dir_does() {
+    use std::io::ErrorKind::{NotADirectory, NotFound};
+    let folder = Folder::new();
+    for (name, kind) in [("f", NotADirectory), ("gone", NotFound)] {
+        let error = drift_witness::list(folder.path(name)).unwrap_err();
+        assert_eq!(
+            (error.kind(), error.path()),
+            (drift_witness::ErrorKind::Io(kind), Some(&*folder.path(name)))
+        );
+    }
+}

@@ -19,6 +19,7 @@ mod mounts;
 mod permissions;
 mod read_set;
 mod reading;
+mod retries;
 mod serialised;
 #[cfg(unix)]
 mod spellings;
