@@ -77,6 +77,12 @@ impl Agent {
     /// Records what a command showed and did, whether or not it succeeded, and
     /// then tells the agent of [`changes`](Agent::changes).
     pub fn after_command(&self, command: &str, output: &Output) -> Result<Answer> {
+        self.record_command(command, output)?;
+        self.changes()
+    }
+
+    /// The first half of [`Agent::after_command`], for when no notice can reach the model.
+    pub fn record_command(&self, command: &str, output: &Output) -> Result<()> {
         let script = Script::parse(command);
         let start: Option<Start> = match needs_start(&script) {
             true => self.notes().amend(&start_note(command), Option::take)?,
@@ -90,17 +96,13 @@ impl Agent {
             |from: &&Path| script.first_relative_folder().is_none_or(|to| from.join(to).is_dir());
         let likeliest = self.folder.ancestors().find(leads_there).unwrap_or(&self.folder);
         let agent = self.clone().in_folder(start.as_ref().map_or(likeliest, |start| &start.folder));
-        let answer = agent.record_writes(&script)?;
-        for view in &script.views {
-            agent.viewed(view, output, script.is_one_view())?;
-        }
-        Ok(answer.and(self.changes()?))
+        agent.record_writes(&script)?;
+        script.views.iter().try_for_each(|view| agent.viewed(view, output, script.is_one_view()))
     }
 
-    fn record_writes(&self, script: &Script) -> Result<Answer> {
-        let mut answer = Answer::default();
+    fn record_writes(&self, script: &Script) -> Result<()> {
         for (agent, writes) in self.patches(script) {
-            answer = answer.and(agent.after_write(&writes, &Receipt::default())?);
+            agent.after_write(&writes, &Receipt::default())?;
         }
         for sight in self.read_under(&script.removed(), true)? {
             if !sight.exists() {
@@ -112,7 +114,7 @@ impl Agent {
                 memory.made.extend(now.digest().map(|now| (subject.clone(), now)))
             })?;
         }
-        Ok(answer)
+        Ok(())
     }
 
     fn patches(&self, script: &Script) -> Vec<(Agent, Vec<Write>)> {

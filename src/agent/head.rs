@@ -4,9 +4,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::Agent;
+use crate::reading::Reading;
 use crate::record::Record;
 use crate::source::Keep;
-use crate::{Digest, Reason, Result, Subject, Verdict, sys};
+use crate::sources::git::value::{Value, is_object_id};
+use crate::subject::GIT;
+use crate::{Reason, Result, Subject, Verdict, sys};
 
 pub(super) fn subject() -> Subject {
     Subject::named("git:HEAD")
@@ -42,23 +45,24 @@ impl Agent {
 
     /// Takes HEAD as it now is for the agent's own doing.
     pub(super) fn accept_head(&self) -> Result<()> {
-        if self.reads.ledger.get(&subject())?.is_some_and(|record| self.is_plainly_head(&record)) {
-            return Ok(());
-        }
         self.head().map_or(Ok(()), |head| self.reads.put(head, |_, head| head))
     }
 
     /// Whether `record` is of HEAD and git's loose files show it unmoved, which saves a process.
-    /// They can only confirm: in every other case git is asked.
     pub(super) fn is_plainly_head(&self, record: &Record) -> bool {
-        let now = || self.dot_git().and_then(|dot_git| loose_head(&dot_git)).map(Digest::of);
-        record.subject.as_str() == "git:HEAD"
-            && !record.subject.is_file()
-            && now().is_some_and(|now| record.seen.digest() == Some(now))
+        record.subject.strip_prefix(GIT) == Some("HEAD")
+            && self.loose_head().is_some_and(|now| now.digest() == record.seen.digest())
     }
 
     fn head(&self) -> Result<Record> {
-        Record::of(&subject(), &self.reads.look(&subject(), Keep::Nothing)?)
+        let now =
+            self.loose_head().map_or_else(|| self.reads.look(&subject(), Keep::Nothing), Ok)?;
+        Record::of(&subject(), &now)
+    }
+
+    fn loose_head(&self) -> Option<Reading> {
+        let value = loose_head(&self.dot_git()?)?;
+        Some(Reading::of(value.line().into_bytes(), value.token()))
     }
 
     fn dot_git(&self) -> Option<PathBuf> {
@@ -67,16 +71,17 @@ impl Agent {
     }
 }
 
-/// The content of `git:HEAD`, if it is detached or on a branch that has a file of its own.
-fn loose_head(dot_git: &Path) -> Option<String> {
+/// HEAD, if it is detached or on a branch that has a file of its own. Only git knows the other cases.
+fn loose_head(dot_git: &Path) -> Option<Value> {
     let own = match line_of(dot_git) {
         Some(link) => dot_git.parent()?.join(link.strip_prefix("gitdir: ")?),
         None => dot_git.to_owned(),
     };
     let head = line_of(&own.join("HEAD"))?;
-    let Some(branch) = head.strip_prefix("ref: ") else { return Some(head + "\n") };
+    let target = head.strip_prefix("ref: ").map(str::to_owned);
     let shared = own.join(line_of(&own.join("commondir")).unwrap_or_default());
-    Some(format!("{} {branch}\n", line_of(&shared.join(branch))?))
+    let id = target.as_ref().map_or(Some(head), |branch| line_of(&shared.join(branch)))?;
+    is_object_id(&id).then_some(Value { id: Some(id), target })
 }
 
 fn line_of(path: &Path) -> Option<String> {

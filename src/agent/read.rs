@@ -118,18 +118,13 @@ impl Agent {
     /// Records that these lines of the file, as it now is, were seen.
     pub(super) fn saw(&self, sight: &Sight, lines: Range<usize>) -> Result<()> {
         let lines = if sight.showable().is_some() { lines } else { ALL };
-        self.believe(sight, &sight.now, lines.clone())?;
-        let is_caught_up = |earlier: &Record| {
-            Record::after_lines(Some(earlier), earlier, &sight.now, lines.clone())
-                .is_ok_and(|record| record.seen.token().is_some())
-        };
-        self.remember(|memory| {
-            if memory.mentions(sight.spellings())
-                && (lines == ALL || sight.known.iter().all(is_caught_up))
-            {
-                sight.spellings().for_each(|subject| memory.settle(subject));
-            }
-        })
+        self.believe(sight, &sight.now, lines)?;
+        if !self.memory()?.mentions(sight.spellings()) {
+            return Ok(());
+        }
+        let known = self.reads.spellings(&sight.subject, Some(&sight.now))?;
+        let caught_up = known.iter().filter(|record| record.drift(&sight.now).is_none());
+        self.remember(|memory| caught_up.clone().for_each(|record| memory.settle(&record.subject)))
     }
 
     /// Records that `text` was seen where these lines are, which is drift until they are read again.
@@ -143,9 +138,19 @@ impl Agent {
             format!("{text}\n")
         };
         let shown = Edit::new(b"", ended.as_bytes(), content).new;
-        let believed = Reading::of([before, &shown, after].concat(), Token::NONE);
         let end = lines.start.saturating_add(lines::split(&shown).count());
-        self.believe(sight, &believed, if lines == ALL { ALL } else { lines.start..end })?;
+        let lines = if lines == ALL { ALL } else { lines.start..end };
+        self.saw_version(sight, [before, &shown, after].concat(), lines)
+    }
+
+    /// Records that these lines were seen of `content`, which is not what the file now holds.
+    pub(super) fn saw_version(
+        &self,
+        sight: &Sight,
+        content: Vec<u8>,
+        lines: Range<usize>,
+    ) -> Result<()> {
+        self.believe(sight, &Reading::of(content, Token::NONE), lines)?;
         self.remember(|memory| {
             sight.spellings().for_each(|subject| memory.settle(subject));
             memory.doubted.extend(sight.now.digest().map(|now| (sight.subject.clone(), now)));

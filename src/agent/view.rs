@@ -56,15 +56,18 @@ impl Agent {
         let content = String::from_utf8_lossy(content);
         let lines: Vec<_> = content.split_inclusive('\n').collect();
         let Some(selected) = view.select(&lines) else { return Ok(()) };
+        let is_terminal = self.client.has_terminal;
+        let printer =
+            Printer { is_terminal, evens_spaces: view.is_numbered || content.contains('\t') };
         let print = |at: &usize| match view.is_numbered {
-            true => self.as_printed(&format!("{:6}\t{}", at + 1, lines[*at])),
-            false => self.as_printed(lines[*at]),
+            true => printer.line(&format!("{:6}\t{}", at + 1, lines[*at])),
+            false => printer.line(lines[*at]),
         };
         let expected: Vec<_> = selected.iter().map(print).collect();
         let whole = expected.join("\n");
-        let is_in = |text: &str| self.all_as_printed(text).contains(whole.trim());
+        let is_in = |text: &str| printer.text(text).contains(whole.trim());
         let seen = match output {
-            Output::Whole(text) if is_alone && self.all_as_printed(text).trim() != whole.trim() => {
+            Output::Whole(text) if is_alone && printer.text(text).trim() != whole.trim() => {
                 // More than the file has is a shell's own chatter, unless the file has just lost it.
                 let is_settled =
                     sight.now.token().is_some_and(|token| Trust::Settled.relies_on(token));
@@ -78,7 +81,7 @@ impl Agent {
             }
             Output::Whole(text) if !is_in(text) => return Ok(()),
             Output::Cut { head, tail } if !is_in(head) && !is_in(tail) => {
-                let (first, last) = self.ends_shown(&expected, head, tail);
+                let (first, last) = ends_shown(&expected, &printer.text(head), &printer.text(tail));
                 [&selected[..first], &selected[selected.len() - last..]].concat()
             }
             _ => selected,
@@ -96,47 +99,53 @@ impl Agent {
         }
         Ok(())
     }
+}
 
-    /// How many of the first and of the last `expected` lines are in a cut output.
-    fn ends_shown(&self, expected: &[String], head: &str, tail: &str) -> (usize, usize) {
-        let (head, tail) = (self.all_as_printed(head), self.all_as_printed(tail));
-        let agree = |(expected, shown): &(&String, &str)| expected.as_str() == *shown;
-        let blank = expected.iter().take_while(|line| line.is_empty()).count();
-        let first = expected[blank..]
-            .iter()
-            .zip(head.trim_start_matches('\n').lines())
-            .take_while(agree)
-            .count();
-        let last = expected.iter().rev().zip(tail.lines().rev()).take_while(agree).count();
-        let start = head.trim().trim_end_matches('\u{fffd}');
-        match expected {
-            // No view shows more of a line than one of that line alone.
-            [line] if !start.is_empty() && line.trim_start().starts_with(start) => (1, 0),
-            _ => (if first > 0 { blank + first } else { 0 }, last),
-        }
+/// Leaves out of text whatever may be lost on its way to the model.
+#[derive(Clone, Copy)]
+struct Printer {
+    is_terminal: bool,
+    /// A terminal turns a tab into any number of spaces.
+    evens_spaces: bool,
+}
+
+impl Printer {
+    fn text(self, text: &str) -> String {
+        text.split('\n').map(|line| self.line(line)).collect::<Vec<_>>().join("\n")
     }
 
-    fn all_as_printed(&self, text: &str) -> String {
-        text.split('\n').map(|line| self.as_printed(line)).collect::<Vec<_>>().join("\n")
-    }
-
-    /// A line without whatever may be lost on its way to the model.
-    fn as_printed(&self, line: &str) -> String {
+    fn line(self, line: &str) -> String {
         let line = line.trim_start_matches(BOM).trim_end_matches(['\r', '\n']);
-        if !self.client.has_terminal {
+        if !self.is_terminal {
             return line.to_owned();
         }
-        let (mut printed, mut characters, mut column) = (String::new(), line.chars(), 0);
-        while let Some(character) = characters.next() {
-            let (character, count) = match character {
-                '\t' => (' ', 8 - column % 8),
-                '\x1b' => (characters.find(char::is_ascii_alphabetic).unwrap_or(' '), 0),
-                other => (other, 1),
-            };
-            printed.extend(std::iter::repeat_n(character, count));
-            column += count;
+        let mut parts = line.split('\x1b');
+        let start = parts.next();
+        let after_codes =
+            parts.filter_map(|part| Some(part.split_once(|c: char| c.is_ascii_alphabetic())?.1));
+        let plain: String = start.into_iter().chain(after_codes).collect();
+        match self.evens_spaces {
+            true => plain.split_whitespace().collect::<Vec<_>>().join(" "),
+            false => plain.trim_end().to_owned(),
         }
-        printed.trim_end().to_owned()
+    }
+}
+
+/// How many of the first and of the last `expected` lines are in a cut output.
+fn ends_shown(expected: &[String], head: &str, tail: &str) -> (usize, usize) {
+    let agree = |(expected, shown): &(&String, &str)| expected.as_str() == *shown;
+    let blank = expected.iter().take_while(|line| line.is_empty()).count();
+    let first = expected[blank..]
+        .iter()
+        .zip(head.trim_start_matches('\n').lines())
+        .take_while(agree)
+        .count();
+    let last = expected.iter().rev().zip(tail.lines().rev()).take_while(agree).count();
+    let start = head.trim().trim_end_matches('\u{fffd}');
+    match expected {
+        // No view shows more of a line than one of that line alone.
+        [line] if !start.is_empty() && line.trim_start().starts_with(start) => (1, 0),
+        _ => (if first > 0 { blank + first } else { 0 }, last),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The sources that come with the crate, and which source serves which subject.
 
 pub(crate) mod file;
-mod git;
+pub(crate) mod git;
 mod glob;
 #[cfg(feature = "http")]
 mod http;

@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use drift_witness::agent::{Agent, Answer};
+use drift_witness::agent::{Agent, Answer, Output};
 use drift_witness::{Error, ErrorKind, Project, Result};
 use serde_json::{Value, json};
 
@@ -90,6 +90,9 @@ fn act(agent: Agent, client: Client, action: Action) -> Result<Answer> {
         Action::FailedWrite(writes) => agent.after_failed_write(&writes).map(silent),
         Action::BeforeCommand(command) => agent.before_command(&command),
         Action::AfterCommand(command, output) => agent.after_command(&command, &output),
+        Action::BrokenCommand(command) => {
+            agent.record_command(&command, &Output::Pending).map(silent)
+        }
         _ => agent.begin().map(silent),
     }
 }

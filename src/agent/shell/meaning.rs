@@ -91,6 +91,7 @@ impl Script {
                 _ => paths.clear(),
             }
             paths.extend(step.truncates.iter().map(String::as_str));
+            paths.retain(|path| *path != "/dev/null");
             paths.into_iter().filter_map(|path| step.locate(path)).collect::<Vec<_>>()
         };
         self.steps.iter().flat_map(replaced).collect()

@@ -73,7 +73,7 @@ impl Agent {
         if holds(text) || receipt.result.as_deref().filter(is_stripped).is_some_and(holds) {
             self.saw(sight, ALL)?;
         } else if plan.is_none_or(|plan| plan.before != sight.now.digest()) {
-            self.saw_other(sight, ALL, text)?;
+            self.saw_version(sight, text.into(), ALL)?;
         }
         let found = receipt.original.as_ref().filter(|text| !text.is_empty());
         let found = found.map(|original| text::gist(original.as_bytes()));

@@ -35,9 +35,11 @@ impl Agent {
                 objections.extend(self.against_overwrite(&sight)?);
             } else if matches!(write, Write::Delete { .. }) {
                 objections.extend(self.against_delete(&sight)?);
+            } else if !sight.exists() {
+                objections.extend(self.untold(sight.drift().pop())?);
+                objections.extend(self.against_namesakes(write)?);
             } else {
-                objections
-                    .extend(against_edit(&sight, &plan).or(self.against_namesakes(write, &sight)?));
+                objections.extend(against_edit(&sight, &plan));
                 let drift = sight.drift();
                 plan.was_drifted = !drift.is_empty();
                 elsewhere.extend(drift);
@@ -64,7 +66,7 @@ impl Agent {
         };
         let way_out = match objections.first().map(kind) {
             None => return Ok(Answer::default()),
-            Some(None | Some(ChangeKind::Deleted)) => {
+            Some(None | Some(ChangeKind::Deleted | ChangeKind::Replaced { .. })) => {
                 "If that is no obstacle, the same call will now go through."
             }
             Some(Some(ChangeKind::Unseen { .. })) => {
@@ -121,15 +123,16 @@ impl Agent {
     }
 
     /// Given a path that does not exist, a client may edit another file whose path ends with it.
-    fn against_namesakes(&self, write: &Write, sight: &Sight) -> Result<Option<Verdict>> {
-        if sight.exists() || !matches!(write, Write::Edit { .. }) {
+    fn against_namesakes(&self, write: &Write) -> Result<Option<Verdict>> {
+        if !matches!(write, Write::Edit { .. }) {
             return Ok(None);
         }
         let namesakes = self.reads.select(|record| {
             record.subject.as_path().filter(|path| path.ends_with(write.path())).map(Path::to_owned)
         })?;
         for path in namesakes {
-            if let Some(other) = self.sight_of(self.project.root().join(path))?
+            if let Some(other) =
+                self.sight_of(self.project.root().join(path))?.filter(Sight::exists)
                 && let Some(objection) = against_edit(&other, &Plan::new(write, &other.now))
             {
                 return Ok(Some(objection));

@@ -4,7 +4,7 @@ mod command;
 mod lookup;
 mod name;
 mod swap;
-mod value;
+pub(crate) mod value;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -7,7 +7,7 @@ const BRANCHES: &str = "refs/heads/";
 const UNBORN: &str = "no commit";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Value {
+pub(crate) struct Value {
     /// `None` on a branch that has no commit yet.
     pub id: Option<String>,
     /// The ref that the name leads to, if that is another.
@@ -15,7 +15,7 @@ pub(super) struct Value {
 }
 
 impl Value {
-    pub fn new(name: Name<'_>, id: Option<&str>, target: &str) -> Value {
+    pub(super) fn new(name: Name<'_>, id: Option<&str>, target: &str) -> Value {
         Value { id: id.map(str::to_owned), target: (target != name.0).then(|| target.to_owned()) }
     }
 
@@ -70,6 +70,6 @@ impl Value {
 }
 
 /// SHA-1 or SHA-256.
-pub(super) fn is_object_id(text: &str) -> bool {
+pub(crate) fn is_object_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|digit| digit.is_ascii_hexdigit())
 }

@@ -33,8 +33,10 @@ fn translate(raw: &Raw) -> Result<Action> {
     let has_failed = !raw.tool_response["error"].is_null();
     let write = match (raw.tool(), is_before) {
         ("run_shell_command", true) => return Ok(Action::BeforeCommand(raw.input("command")?)),
-        // A notice on a tool that has an error is lost, and must not count as told.
-        ("run_shell_command", false) if !has_failed => {
+        ("run_shell_command", false) if has_failed => {
+            return Ok(Action::BrokenCommand(raw.input("command")?));
+        }
+        ("run_shell_command", false) => {
             return Ok(Action::AfterCommand(raw.input("command")?, output(raw)));
         }
         ("read_file", false) => {

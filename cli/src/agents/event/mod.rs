@@ -49,6 +49,8 @@ pub enum Action {
     FailedWrite(Vec<Write>),
     BeforeCommand(String),
     AfterCommand(String, Output),
+    /// It has ended, and a notice on this event would be lost.
+    BrokenCommand(String),
     Other,
 }
 

@@ -1,0 +1,14 @@
+//! The hooks, through the binary, with events shaped as each client sends them.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod client;
+mod commands;
+mod faults;
+mod install;
+mod reads;
+mod recorded;
+mod scopes;
+mod steps;
+mod writes;
