@@ -1,5 +1,6 @@
 //! Shell commands: what is checked before one, and recorded after it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -126,26 +127,25 @@ impl Agent {
 
     /// The files at these paths that the scope holds, and if `deep` those below them too.
     fn read_under(&self, paths: &[PathBuf], deep: bool) -> Result<Vec<Sight>> {
-        let mut sights = Vec::new();
+        let root = self.project.root();
+        let mut places = BTreeSet::new();
         for subject in paths.iter().filter_map(|path| self.subject(path)) {
-            let root = self.project.root();
             let place = root.join(subject.as_str());
-            // Removing a link destroys nothing, and a path that was never read is not worth hashing.
-            let real = place.canonicalize().ok().filter(|_| !(deep && place.is_symlink()));
-            let is_meant = |path: &PathBuf| {
-                let is_at =
-                    |place: &PathBuf| if deep { path.starts_with(place) } else { path == place };
-                real.iter().any(is_at) || (real.is_some() || !place.is_symlink()) && is_at(&place)
-            };
-            let held = self.reads.select(|record| {
-                let names = [Some(&record.subject), record.real.as_deref()].into_iter().flatten();
-                names.filter_map(|name| Some(root.join(name.as_path()?))).find(is_meant)
-            })?;
-            for path in held {
-                sights.extend(self.sight_of(path)?);
+            // Removing a link destroys nothing, but writing to one does.
+            if !(deep && place.is_symlink()) {
+                places.extend(place.canonicalize().into_iter().chain([place]));
             }
         }
-        Ok(sights)
+        if places.is_empty() {
+            return Ok(Vec::new());
+        }
+        let depth = if deep { usize::MAX } else { 1 };
+        let is_meant = |path: &PathBuf| path.ancestors().take(depth).any(|at| places.contains(at));
+        let held = self.reads.select(|record| {
+            let names = [Some(&record.subject), record.real.as_deref()].into_iter().flatten();
+            names.filter_map(|name| Some(root.join(name.as_path()?))).find(is_meant)
+        })?;
+        held.into_iter().filter_map(|path| self.sight_of(path).transpose()).collect()
     }
 }
 

@@ -125,10 +125,9 @@ impl Agent {
                 .or(known.first())
                 .map(|record| Record { subject: spelling.clone(), ..record.clone() });
             let revised = next(spelling, inherited.as_ref())?;
-            if held
-                .is_some_and(|held| (&held.seen, &held.detail) == (&revised.seen, &revised.detail))
-                && held.is_some_and(|held| !held.read_twice)
-            {
+            let is_same =
+                |held: &Record| (&held.seen, &held.detail) == (&revised.seen, &revised.detail);
+            if held.is_some_and(|held| is_same(held) && !held.read_twice) {
                 continue;
             }
             self.reads.put(revised, |latest, revised| {

@@ -149,6 +149,7 @@ fn a_write_that_did_not_happen_changes_nothing() {
 #[test]
 fn an_edit_with_no_event_before_it_is_still_the_agents_own() {
     with_each(|client, sandbox| {
+        change(sandbox, "f", "one", "2");
         client.read("f");
         change(sandbox, "f", "six", "theirs");
         change(sandbox, "f", "two", "2");

@@ -29,9 +29,7 @@ impl Agent {
                 if !sight.exists() {
                     self.saw_absence(&sight)?;
                 }
-            } else if let Some(plan) =
-                plan.or_else(|| Plan::in_hindsight(write, &sight.now, receipt))
-            {
+            } else if let Some(plan) = plan.or_else(|| Plan::in_hindsight(write, &sight, receipt)) {
                 answer = answer.and(self.edited(write, sight, &plan, receipt)?);
             }
         }

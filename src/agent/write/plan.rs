@@ -1,9 +1,12 @@
 //! What a write is expected to do, kept from the event before it to the one after. It holds no text.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::replace::{self, Found};
-use super::{Chunk, Receipt, Replacements, Write, patch};
+use super::{Chunk, Receipt, Write, patch};
+use crate::agent::read::Sight;
 use crate::agent::text::{self, BOM};
 use crate::lines::{Edit, Edited, Splices};
 use crate::reading::Reading;
@@ -53,17 +56,27 @@ impl Plan {
     }
 
     /// The plan for an edit that has been made already, when there was no event before it.
-    pub fn in_hindsight(write: &Write, file: &Reading, receipt: &Receipt) -> Option<Plan> {
-        let content = file.content.as_deref()?;
-        let before = match &receipt.original {
-            Some(original) => {
-                let bom = if content.starts_with(BOM.as_bytes()) { BOM } else { "" };
-                let original = [bom, original.trim_start_matches(BOM)].concat();
-                Edit::new(b"", original.as_bytes(), content).new.into_owned()
-            }
-            None => apply(content, find(&reversed(write)?, content)?.ways.first()?)?.content,
-        };
-        Some(Plan::new(write, &Reading::of(before, crate::Token::NONE)))
+    pub fn in_hindsight(write: &Write, sight: &Sight, receipt: &Receipt) -> Option<Plan> {
+        /// The new text may occur in places where the edit did not put it.
+        const MOST_GUESSES: usize = 16;
+        let content = sight.now.content.as_deref()?;
+        let plan = |before| Plan::new(write, &Reading::of(before, crate::Token::NONE));
+        if let Some(original) = &receipt.original {
+            let bom = if content.starts_with(BOM.as_bytes()) { BOM } else { "" };
+            let original = [bom, original.trim_start_matches(BOM)].concat();
+            return Some(plan(Edit::new(b"", original.as_bytes(), content).new.into_owned()));
+        }
+        let undo = find(&reversed(write)?, content)?.ways.swap_remove(0);
+        let together =
+            if matches!(write, Write::Edit { everywhere: false, .. }) { 1 } else { usize::MAX };
+        let guesses =
+            undo.chunks(together).take(MOST_GUESSES).filter_map(|undo| apply(content, undo));
+        guesses.map(|before| plan(before.content)).find(|plan| {
+            plan.outcomes.first().is_some_and(|(after, edit)| {
+                let allows = |record: &Record| record.allows_edit(&sight.now, edit, false).is_ok();
+                Some(*after) == sight.now.digest() && sight.known.iter().all(allows)
+            })
+        })
     }
 
     /// Whether every difference between the file before and `after` is the edit's own.
@@ -117,7 +130,7 @@ fn find(write: &Write, content: &[u8]) -> Option<Found> {
     }
 }
 
-fn apply(content: &[u8], replacements: &Replacements) -> Option<Edited> {
+fn apply(content: &[u8], replacements: &[(Range<usize>, Vec<u8>)]) -> Option<Edited> {
     let borrowed: Vec<_> =
         replacements.iter().map(|(place, new)| (place.clone(), &new[..])).collect();
     Edited::new(content, &borrowed)
@@ -125,8 +138,8 @@ fn apply(content: &[u8], replacements: &Replacements) -> Option<Edited> {
 
 fn reversed(write: &Write) -> Option<Write> {
     match write.clone() {
-        Write::Edit { path, old, new, everywhere } => {
-            Some(Write::Edit { path, old: new, new: old, everywhere })
+        Write::Edit { path, old, new, .. } => {
+            Some(Write::Edit { path, old: new, new: old, everywhere: true })
         }
         Write::Patch { path, chunks, move_to } => Some(Write::Patch {
             path,

@@ -15,10 +15,13 @@ pub(super) struct Found {
     pub is_loose: bool,
 }
 
+/// Up to so many places in a text that match the old text.
+type Rule = fn(&[u8], &[u8], usize) -> Vec<Range<usize>>;
+
 pub(super) fn find(content: &[u8], old: &str, new: &str, everywhere: bool) -> Option<Found> {
     let most = if everywhere { usize::MAX } else { 1 };
     let new = new.replace("\r\n", "\n");
-    let search = |straighten: bool, places: fn(&[u8], &[u8], usize) -> Vec<Range<usize>>| {
+    let search = |straighten: bool, places: Rule| {
         let (file, old) =
             (Folded::new(content, straighten), Folded::new(old.as_bytes(), straighten));
         let places =
