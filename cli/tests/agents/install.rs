@@ -1,7 +1,5 @@
 //! Adding the hooks to settings, and taking them out.
 
-use serde_json::Value;
-
 use crate::support::Sandbox;
 
 const FILES: [(&str, &str); 3] = [
@@ -104,7 +102,7 @@ fn the_installed_command_needs_no_path_names_no_home_and_blocks_nothing_when_mis
     let installed = sandbox.outside(".cargo/bin/drift-witness");
     let copy = format!("mkdir -p ~/.cargo/bin && cp '{BINARY}' ~/.cargo/bin/");
     sandbox.shell(&format!("{copy} && ~/.cargo/bin/drift-witness install gemini")).exits(0);
-    let settings: Value = serde_json::from_str(&sandbox.get(FILES[1].1)).unwrap();
+    let settings: serde_json::Value = serde_json::from_str(&sandbox.get(FILES[1].1)).unwrap();
     let command = settings["hooks"]["BeforeTool"][0]["hooks"][0]["command"].as_str().unwrap();
     assert!(!command.contains(sandbox.root.parent().unwrap().to_str().unwrap()), "{command}");
     let run = |command: &str| {
