@@ -106,9 +106,8 @@ impl Root {
         } else if let Some(folder) = subject.strip_prefix(LIST) {
             Ok(Subject::named([LIST, &self.shorten(&base.join(folder))].concat()))
         } else if let Some(pattern) = subject.strip_prefix(GLOB) {
-            let fixed = pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len());
-            let (folder, rest) =
-                pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1));
+            let pattern = with_slashes(pattern);
+            let (folder, rest) = fixed_folder(&pattern);
             Ok(Subject::named(match self.shorten(&base.join(folder)).as_str() {
                 "." => format!("{GLOB}{rest}"),
                 folder => format!("{GLOB}{}/{rest}", globset::escape(folder.trim_end_matches('/'))),
@@ -121,10 +120,11 @@ impl Root {
 
     /// The spelling of a subject that needs no root.
     pub fn absolute(&self, subject: &Subject) -> Subject {
-        let join = |base: &str, name: &str| Utf8Path::new(base).join(name).into_string();
+        let join = |base: &str, name: &str| with_slashes(Utf8Path::new(base).join(name).as_str());
         match (subject.strip_prefix(GLOB), subject.strip_prefix(LIST)) {
             (Some(pattern), _) => Subject::named(
-                [GLOB, &join(&globset::escape(self.path.as_str()), pattern)].concat(),
+                [GLOB, &join(&globset::escape(&with_slashes(self.path.as_str())), pattern)]
+                    .concat(),
             ),
             (_, Some(folder)) => Subject::named([LIST, &join(self.path.as_str(), folder)].concat()),
             _ if subject.is_file() => Subject::file(&join(self.path.as_str(), subject.as_str())),
@@ -153,7 +153,7 @@ impl Root {
             "" => ".",
             name => name,
         };
-        name.replace(std::path::MAIN_SEPARATOR, "/")
+        with_slashes(name)
     }
 
     /// A project that is reached through a symlink is the same project.
@@ -181,6 +181,21 @@ impl Root {
             .replace(std::path::MAIN_SEPARATOR, "/");
         (name != subject.as_str() && !name.is_empty()).then(|| Subject::file(&name))
     }
+}
+
+/// Subjects are spelled with `/` on every platform.
+fn with_slashes(path: &str) -> String {
+    if cfg!(not(windows)) {
+        return path.into();
+    }
+    // In a pattern, the `?` of a verbatim path would be a wildcard.
+    path.replacen(r"\\?\UNC\", "//", 1).replacen(r"\\?\", "", 1).replace('\\', "/")
+}
+
+/// Splits a pattern after the last `/` that comes before any wildcard.
+pub(crate) fn fixed_folder(pattern: &str) -> (&str, &str) {
+    let fixed = pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len());
+    pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1))
 }
 
 /// Where a write to `path` lands: the end of its chain of symlinks, which need not exist.

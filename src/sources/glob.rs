@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::listing::entries;
 use crate::error::{At, is_absence};
 use crate::names::Names;
-use crate::root::Root;
+use crate::root::{Root, fixed_folder};
 use crate::{Error, Result, sys};
 
 enum Step {
@@ -18,14 +18,16 @@ enum Step {
 }
 
 pub(super) fn matches(root: &Root, pattern: &str) -> Result<Names> {
-    let steps = compile(pattern)?;
-    let start = if pattern.starts_with('/') { b"/".to_vec() } else { Vec::new() };
+    // The folder is a path, which may start with a drive or a share.
+    let (folder, rest) = fixed_folder(pattern);
+    let (start, steps) = (folder.as_bytes().to_vec(), compile(rest, pattern)?);
     let mut found = Vec::new();
     let mut pending = vec![(start, &steps[..])];
     while let Some((name, steps)) = pending.pop() {
         let path = root.locate(&sys::path_from_bytes(&name)).into_owned();
         let child = |part: &[u8]| {
-            [&name[..], if name.is_empty() || name == b"/" { b"" } else { b"/" }, part].concat()
+            [&name[..], if name.is_empty() || name.ends_with(b"/") { b"" } else { b"/" }, part]
+                .concat()
         };
         let (descends, here) = match steps {
             [Step::Descend, rest @ ..] => (true, rest),
@@ -63,16 +65,16 @@ fn exists(path: &Path) -> Result<bool> {
     }
 }
 
-fn compile(pattern: &str) -> Result<Vec<Step>> {
+fn compile(rest: &str, pattern: &str) -> Result<Vec<Step>> {
     // Each `**` multiplies the walk by the depth of the tree.
     const MOST_DESCENTS: usize = 4;
     let bad = |why: &dyn std::fmt::Display| {
         Error::invalid(format_args!("glob:{pattern} is not a pattern: {why}"))
     };
-    let mut parts: Vec<_> = pattern.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let mut parts: Vec<_> = rest.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     parts.dedup_by(|a, b| *a == "**" && *b == "**");
     match parts.last() {
-        None => return Err(bad(&"it is empty")),
+        None => return Err(bad(&"it names no file; end it with a name or `*`")),
         Some(&"**") => parts.push("*"),
         Some(_) => {}
     }

@@ -51,7 +51,8 @@ impl Source for Listings {
 pub(super) fn entries(root: &Root, folder: &Path) -> Result<Option<Vec<DirEntry>>> {
     let listed = fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
     match listed {
-        Err(error) if is_absence(&error) => Ok(None),
+        // Platforms differ in what they call listing a file.
+        Err(error) if is_absence(&error) || folder.is_file() => Ok(None),
         listed => Ok(Some(
             listed.at(folder)?.into_iter().filter(|entry| !root.is_own(&entry.path())).collect(),
         )),

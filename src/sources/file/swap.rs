@@ -218,6 +218,8 @@ impl Verified<'_> {
         let Beside { target, spare, .. } = self.beside;
         let link = target.read_link().ok();
         require_free_descriptor(&self.file).at(self.path)?;
+        // Where locks go by name, the target's does not follow it to the spare's.
+        let Some(_lock) = Lock::try_take(&self.file, spare).at(self.path)? else { return Ok(None) };
         // A spare that has come meanwhile may hold the only copy of someone's write.
         let moved = match sys::rename_exclusive(target, spare) {
             Err(error) if error.kind() == Io::Unsupported => fs::rename(target, spare),

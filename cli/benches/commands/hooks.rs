@@ -1,0 +1,133 @@
+//! One hook event, with 200 files in the scope.
+
+use std::cell::LazyCell;
+use std::fs;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::Project;
+use crate::support::scorecard::{Scorecard, Target};
+use crate::support::timing::medians_after;
+use crate::support::{self, Result};
+
+const BEFORE: &str = "PreToolUse";
+const AFTER: &str = "PostToolUse";
+
+pub fn rows(card: &mut Scorecard) -> Result {
+    let session = LazyCell::new(Session::start);
+    let mut row = |name: &str, measure: &dyn Fn(&Session) -> Result<[f64; 2]>| {
+        card.time(&format!("Hook {name}"), "`/bin/true`", Target::AtMost(10.0), || {
+            measure(session.as_ref().map_err(ToString::to_string)?)
+        })
+    };
+    row("after a read", &|session| session.time(|| Ok(()), || session.read("0.txt")))?;
+    for (name, command) in [
+        ("a command", "cargo test --workspace"),
+        ("`git commit`", "git add -A && git commit -m done"),
+    ] {
+        let call = |session: &Session, event| {
+            session.send(
+                event,
+                "Bash",
+                json!({ "command": command }),
+                json!({ "stdout": "", "stderr": "" }),
+            )
+        };
+        row(&format!("before {name}"), &|session| {
+            session.time(|| call(session, AFTER), || call(session, BEFORE))
+        })?;
+        row(&format!("after {name}"), &|session| {
+            session.time(|| call(session, BEFORE), || call(session, AFTER))
+        })?;
+    }
+    let edit = |session: &Session, event| {
+        let path = session.project.0.join("edited.txt");
+        let text = fs::read_to_string(&path)?;
+        let (old, new) = if text.starts_with("<on>") == (event == BEFORE) {
+            ("<on>", "<off>")
+        } else {
+            ("<off>", "<on>")
+        };
+        session.send(
+            event,
+            "Edit",
+            json!({ "file_path": path, "old_string": old, "new_string": new }),
+            json!({}),
+        )?;
+        if event == BEFORE { Ok(fs::write(&path, text.replace(old, new))?) } else { Ok(()) }
+    };
+    row("before an edit", &|session| {
+        edit(session, BEFORE)?;
+        let times = session.time(|| edit(session, AFTER), || edit(session, BEFORE))?;
+        edit(session, AFTER).map(|()| times)
+    })?;
+    row("after an edit", &|session| session.time(|| edit(session, BEFORE), || edit(session, AFTER)))
+}
+
+struct Session {
+    project: Project,
+    _folder: TempDir,
+}
+
+impl Session {
+    fn start() -> Result<Session> {
+        let (folder, mut random) = (support::scratch()?, fastrand::Rng::with_seed(1));
+        let names: Vec<_> =
+            (0..199).map(|file| format!("{file}.txt")).chain(["edited.txt".into()]).collect();
+        for name in &names {
+            fs::write(
+                folder.path().join(name),
+                format!("<on>\n{}", support::text::source(&mut random, 6000)),
+            )?;
+        }
+        for arguments in [&["init", "-q"][..], &["commit", "-q", "--allow-empty", "-m", "first"]] {
+            support::command::run(
+                support::command::git(&folder.path().join(".git"), folder.path()).args(arguments),
+            )?;
+        }
+        support::settle();
+        let session = Session { project: Project::at(folder.path())?, _folder: folder };
+        names.iter().try_for_each(|name| session.read(name))?;
+        let held = session.project.run(&["scope", "list"], "")?;
+        if held.contains("201 subjects") {
+            Ok(session)
+        } else {
+            Err(format!("the hooks recorded {held}").into())
+        }
+    }
+
+    fn time(
+        &self,
+        prepare: impl FnMut() -> Result,
+        event: impl FnMut() -> Result,
+    ) -> Result<[f64; 2]> {
+        medians_after(201, prepare, event, || self.project.run_program("/bin/true", &[], ""))
+    }
+
+    fn read(&self, name: &str) -> Result {
+        let path = self.project.0.join(name);
+        let content = fs::read_to_string(&path)?;
+        let lines = content.split('\n').count();
+        let file =
+            json!({ "content": content, "startLine": 1, "numLines": lines, "totalLines": lines });
+        self.send(
+            AFTER,
+            "Read",
+            json!({ "file_path": path }),
+            json!({ "type": "text", "file": file }),
+        )
+    }
+
+    /// All is fresh, so the hook must say nothing.
+    fn send(&self, event: &str, tool: &str, input: Value, response: Value) -> Result {
+        let event = json!({
+            "session_id": "bench", "cwd": self.project.0, "hook_event_name": event, "tool_use_id": tool,
+            "tool_name": tool, "tool_input": input, "tool_response": response,
+        });
+        match self.project.run(&["hook", "claude"], &event.to_string())? {
+            said if said.is_empty() => Ok(()),
+            said => Err(said.into()),
+        }
+    }
+}

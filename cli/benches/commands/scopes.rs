@@ -1,0 +1,89 @@
+//! `track`, `verify` and `write`.
+
+use std::cell::LazyCell;
+use std::fs;
+
+use crate::Project;
+use crate::support::index::Index;
+use crate::support::scorecard::{Scorecard, Target};
+use crate::support::timing::{medians, medians_after};
+use crate::support::tree::{TOUCHED, Tree, Trees};
+use crate::support::{self, Result};
+
+pub fn rows(card: &mut Scorecard) -> Result {
+    let tree = LazyCell::new(Trees::private);
+    let on_tree = |measure: fn(&Project, &Tree) -> Result<[f64; 2]>| {
+        let tree = tree.as_ref().map_err(ToString::to_string)?;
+        measure(&Project::at(&tree.root)?, tree)
+    };
+    card.time("`verify`, 200 files", "`git diff-files -- ONE_PATH`", Target::Faster(4.0), || {
+        on_tree(some_files)
+    })?;
+    card.time("`verify`, the tree", "`git diff-files`", Target::AtMost(1.0), || {
+        on_tree(whole_tree)
+    })?;
+    card.time(
+        "`verify`, 5,000 files touched",
+        "`git update-index --refresh`",
+        Target::Faster(2.0),
+        || on_tree(touched),
+    )?;
+    card.time("`track`, the tree", "`git update-index --add --info-only`", Target::None, || {
+        on_tree(track)
+    })?;
+    card.time("`verify`, 200 files, a thousand scopes", "one scope", Target::None, many_scopes)?;
+    card.time("`write`, 6 kB", "`/bin/true`", Target::None, write)
+}
+
+fn some_files(project: &Project, tree: &Tree) -> Result<[f64; 2]> {
+    let index = Index::of(tree)?;
+    project.track("some", &tree.sample(200))?;
+    medians(
+        201,
+        || project.verify("some"),
+        || index.run(&["diff-files", "--quiet", "--", &tree.files[0]]),
+    )
+}
+
+fn whole_tree(project: &Project, tree: &Tree) -> Result<[f64; 2]> {
+    let index = Index::of(tree)?;
+    project.track("all", &tree.files)?;
+    medians(41, || project.verify("all"), || index.run(&["diff-files", "--quiet"]))
+}
+
+fn touched(project: &Project, tree: &Tree) -> Result<[f64; 2]> {
+    let index = Index::of(tree)?;
+    project.track("all", &tree.files)?;
+    let ours = || match project.verify("all")? {
+        said if said.contains(&format!(" {TOUCHED} hashed")) => Ok(()),
+        said => Err(said.into()),
+    };
+    medians_after(7, || tree.touch_many(), ours, || index.run(&["update-index", "--refresh"]))
+}
+
+fn track(project: &Project, tree: &Tree) -> Result<[f64; 2]> {
+    let forget = || project.run(&["--scope", "all", "forget"], "").map(drop);
+    medians_after(3, forget, || project.track("all", &tree.files), || Index::of(tree))
+}
+
+fn many_scopes() -> Result<[f64; 2]> {
+    let files: Vec<_> = (0..200).map(|file| format!("{file}.txt")).collect();
+    let folders = [support::scratch()?, support::scratch()?];
+    for file in folders.iter().flat_map(|folder| files.iter().map(|file| folder.path().join(file)))
+    {
+        fs::write(file, support::text::source(&mut fastrand::Rng::with_seed(1), 6000))?;
+    }
+    support::settle();
+    let [crowded, alone] = [Project::at(folders[0].path())?, Project::at(folders[1].path())?];
+    alone.track("0", &files)?;
+    (0..1000).try_for_each(|scope| crowded.track(&scope.to_string(), &files).map(drop))?;
+    medians(201, || crowded.verify("500"), || alone.verify("0"))
+}
+
+fn write() -> Result<[f64; 2]> {
+    let (folder, mut random) = (support::scratch()?, fastrand::Rng::with_seed(1));
+    let project = Project::at(folder.path())?;
+    let ours =
+        || project.run(&["--scope", "a", "write", "f"], &support::text::source(&mut random, 6000));
+    medians(201, ours, || project.run_program("/bin/true", &[], ""))
+}
