@@ -174,11 +174,7 @@ impl Root {
         } else {
             Cow::Owned(self.path().canonicalize().ok()?)
         };
-        let name = real
-            .strip_prefix(&root)
-            .unwrap_or(&real)
-            .to_str()?
-            .replace(std::path::MAIN_SEPARATOR, "/");
+        let name = with_slashes(real.strip_prefix(&root).unwrap_or(&real).to_str()?);
         (name != subject.as_str() && !name.is_empty()).then(|| Subject::file(&name))
     }
 }

@@ -4,11 +4,14 @@
 //! Arguments go to criterion, and affect only the timing.
 //!
 //! - `DRIFT_WITNESS_MOUNTS` holds real `ext4` and `ext4-1s` mounts. `.ci/with-mounts` sets it.
+//! - With `--features http`, under `.ci/with-servers`, it also measures URLs on nginx and Apache.
 //! - `DRIFT_WITNESS_CHART` names an SVG file to write.
 
 mod changes;
 mod chart;
 mod clock;
+#[cfg(feature = "http")]
+mod http;
 #[cfg(unix)]
 mod mapping;
 mod regions;
@@ -53,6 +56,7 @@ fn main() -> Result {
     }
     left_out.iter().for_each(|reason| println!("\nNot run: {reason}"));
     let wrong_edits = regions::print()?;
+    urls()?;
     if let Some(path) = env::var_os("DRIFT_WITNESS_CHART") {
         fs::write(path, chart::draw(clocks.iter().zip(&runs)))?;
     }
@@ -64,4 +68,14 @@ fn main() -> Result {
             Err(format!("{alarms} false alarms, {misses} misses and {edits} wrong edits").into())
         }
     }
+}
+
+fn urls() -> Result {
+    #[cfg(feature = "http")]
+    if env::var_os("TEST_NGINX_URL").is_some() {
+        println!();
+        return http::run().map_err(|error| error.to_string().into());
+    }
+    println!("\nNot run: URLs, which need `--features http` and `.ci/with-servers`.");
+    Ok(())
 }

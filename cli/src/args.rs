@@ -56,6 +56,7 @@ pub struct Options {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write a commented drift-witness.toml here
     Init,

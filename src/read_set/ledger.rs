@@ -3,9 +3,12 @@
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use serde::{Deserialize, Serialize};
+
 use crate::check::{PAGE_LEN, Page};
+use crate::judge::Seen;
 use crate::record::Record;
-use crate::{Result, Subject};
+use crate::{Digest, Result, Subject};
 
 /// Is given a subject's position in the request and its record, and returns what to keep.
 pub(crate) type Amendment<'a> = dyn FnMut(usize, Option<Record>) -> Option<Record> + 'a;
@@ -19,7 +22,32 @@ pub(crate) trait Ledger: Send + Sync {
     /// Changes the records of `subjects` in one atomic step. Sorted subjects are the fastest.
     fn amend(&self, subjects: &[Subject], amend: &mut Amendment<'_>) -> Result<()>;
 
+    /// Keeps new tokens of unchanged subjects. They come in order of subject.
+    fn renew(&self, renewals: &[Renewal]) -> Result<()>;
+
     fn clear(&self) -> Result<()>;
+}
+
+/// A newer look at bytes that a record has seen. It holds for any record of
+/// those bytes, so it needs no lock between the check and the time it is applied.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Renewal {
+    pub subject: Subject,
+    pub of: Option<Digest>,
+    pub seen: Seen,
+}
+
+impl Renewal {
+    pub fn apply_all(renewals: &[Renewal], page: &mut [Record]) {
+        for Renewal { subject, of, seen } in renewals {
+            let place = page.binary_search_by(|record| record.subject.cmp(subject)).ok();
+            if let Some(record) =
+                place.map(|at| &mut page[at]).filter(|record| record.seen.digest() == *of)
+            {
+                record.seen = seen.clone();
+            }
+        }
+    }
 }
 
 /// Sorted pages that are copied on write, so a check holds no lock while it runs.
@@ -84,6 +112,17 @@ impl Ledger for Memory {
                 let upper = page.split_off(PAGE_LEN / 2);
                 page.shrink_to_fit();
                 pages.insert(index + 1, Arc::new(upper));
+            }
+        }
+        Ok(())
+    }
+
+    fn renew(&self, renewals: &[Renewal]) -> Result<()> {
+        let mut pages = self.lock();
+        for renewal in renewals.chunks(1) {
+            let index = page_of(&pages, &renewal[0].subject);
+            if let Some(page) = pages.get_mut(index) {
+                Renewal::apply_all(renewal, &mut Arc::make_mut(page)[..]);
             }
         }
         Ok(())

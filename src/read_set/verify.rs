@@ -1,6 +1,7 @@
 //! Checking a set.
 
 use super::ReadSet;
+use super::ledger::Renewal;
 use crate::check::{Checked, Checker, PAGE_LEN, Page, Rules};
 use crate::record::Record;
 use crate::{Reason, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Work};
@@ -120,26 +121,14 @@ impl ReadSet {
 
     /// Keeps the new tokens of unchanged subjects, so that a touched file is hashed once.
     fn renew(&self, checked: &[Checked]) {
-        let renewals: Vec<_> = checked
-            .iter()
-            .filter_map(|checked| {
-                Some((&checked.record, checked.outcome.renewal(&checked.record)?))
-            })
-            .collect();
-        if renewals.is_empty() {
-            return;
+        let renewal = |Checked { record, outcome, .. }: &Checked| {
+            let seen = outcome.renewal(record)?.clone();
+            Some(Renewal { subject: record.subject.clone(), of: record.seen.digest(), seen })
+        };
+        let renewals: Vec<_> = checked.iter().filter_map(renewal).collect();
+        if !renewals.is_empty() {
+            // The verdicts stand without this, so a read-only store or a full disk only costs the next check time.
+            let _ = self.ledger.renew(&renewals);
         }
-        let subjects: Vec<_> = renewals.iter().map(|(record, _)| record.subject.clone()).collect();
-        // The verdicts stand without this, so a read-only store or a full disk only costs the next check time.
-        let _ = self.ledger.amend(&subjects, &mut |index, latest| {
-            let (checked, renewed) = renewals[index];
-            latest.map(|latest| {
-                if latest.seen == checked.seen {
-                    Record { seen: renewed.clone(), ..latest }
-                } else {
-                    latest
-                }
-            })
-        });
     }
 }

@@ -21,6 +21,9 @@ pub(super) fn matches(root: &Root, pattern: &str) -> Result<Names> {
     // The folder is a path, which may start with a drive or a share.
     let (folder, rest) = fixed_folder(pattern);
     let (start, steps) = (folder.as_bytes().to_vec(), compile(rest, pattern)?);
+    if Path::new(folder).ancestors().any(|folder| root.is_own(&root.locate(folder))) {
+        return Ok(Names(Vec::new()));
+    }
     let mut found = Vec::new();
     let mut pending = vec![(start, &steps[..])];
     while let Some((name, steps)) = pending.pop() {

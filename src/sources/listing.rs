@@ -52,7 +52,7 @@ pub(super) fn entries(root: &Root, folder: &Path) -> Result<Option<Vec<DirEntry>
     let listed = fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
     match listed {
         // Platforms differ in what they call listing a file.
-        Err(error) if is_absence(&error) || folder.is_file() => Ok(None),
+        Err(error) if is_absence(&error) || folder.components().as_path().is_file() => Ok(None),
         listed => Ok(Some(
             listed.at(folder)?.into_iter().filter(|entry| !root.is_own(&entry.path())).collect(),
         )),

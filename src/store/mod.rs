@@ -97,7 +97,7 @@ impl Store {
         };
         if writes && !open.has_written {
             open.connection
-                .execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL")?;
+                .execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA cache_size = 4096")?;
             open.has_written = true;
         }
         let behavior = if writes {
@@ -158,5 +158,7 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
         std::thread::sleep(Duration::from_micros(fastrand::u64(100..=2000)));
         tries < 30_000
     }))?;
+    // A check reads each page once, and memory that is reused need not be faulted in.
+    connection.execute_batch("PRAGMA cache_size = 16")?;
     Ok(connection)
 }

@@ -1,11 +1,13 @@
 //! The manifest's nodes in the store.
 
+use std::sync::{Mutex, PoisonError};
+
 use rusqlite::{Connection, OptionalExtension};
 
-use super::seal::{blob, key, seal, unseal};
+use super::seal::{append, blob, key, seal, unseal};
 use super::{Attempt, Store};
 use crate::manifest::node::{Id, Node, Nodes, Shelf, Table};
-use crate::{Result, Subject, parallel};
+use crate::{Result, Subject, parallel, sys};
 
 struct Rows<'a> {
     store: &'a Store,
@@ -51,23 +53,37 @@ impl Nodes for Rows<'_> {
 
     fn all(&self) -> Result<Vec<Node>> {
         const NODES_A_THREAD: usize = 4096;
+        const USUAL_BYTES: usize = 256;
+        let most = self.next_id()? as usize;
         self.run("SELECT body FROM nodes ORDER BY id", |query| {
-            let (mut bytes, mut spans) = (Vec::new(), Vec::new());
+            let (mut bytes, mut spans) =
+                (sys::large_vec::<u8>(most.saturating_mul(USUAL_BYTES)), Vec::new());
             let mut rows = query.query([])?;
             while let Some(row) = rows.next()? {
-                let start = bytes.len();
-                bytes.extend(blob(row, 0)?);
-                spans.push(start..bytes.len());
+                spans.push(append(&mut bytes, blob(row, 0)?));
             }
-            let runs: Vec<_> = spans.chunks(NODES_A_THREAD).collect();
-            let decode = |run: &&[std::ops::Range<usize>]| {
-                run.iter().map(|span| unseal(&bytes[span.clone()])).collect::<Attempt<Vec<Node>>>()
-            };
-            let mut nodes = Vec::with_capacity(spans.len());
-            for run in parallel::map(&runs, parallel::cores(runs.len()), decode) {
-                nodes.extend(run?);
-            }
-            Ok(nodes)
+            // Each thread decodes straight into its own part of the result.
+            let mut nodes = sys::large_vec::<Option<Node>>(spans.len());
+            nodes.resize(spans.len(), None);
+            let runs: Vec<_> = nodes
+                .chunks_mut(NODES_A_THREAD)
+                .map(Mutex::new)
+                .zip(spans.chunks(NODES_A_THREAD))
+                .collect();
+            parallel::try_map(
+                &runs,
+                parallel::cores(runs.len()),
+                |(places, spans)| -> Attempt<()> {
+                    for (place, span) in
+                        places.lock().unwrap_or_else(PoisonError::into_inner).iter_mut().zip(*spans)
+                    {
+                        *place = Some(unseal(&bytes[span.clone()])?);
+                    }
+                    Ok(())
+                },
+            )?;
+            // Unlike `flatten`, this reuses the allocation.
+            Ok(nodes.into_iter().map_while(|node| node).collect())
         })
     }
 

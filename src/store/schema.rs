@@ -17,6 +17,7 @@ pub(super) const VERSION: i64 = 1;
 const TABLES: &str = "
     CREATE TABLE scopes(id INTEGER PRIMARY KEY, name TEXT UNIQUE, subjects INT, updated INT);
     CREATE TABLE pages(scope INT, first BLOB, subjects INT, body BLOB, UNIQUE(scope, first));
+    CREATE TABLE renewals(scope INT, first BLOB, body BLOB, PRIMARY KEY(scope, first)) WITHOUT ROWID;
     CREATE TABLE details(scope INT, subject BLOB, body BLOB, UNIQUE(scope, subject));
     CREATE TABLE nodes(id INTEGER PRIMARY KEY, subject BLOB UNIQUE, body BLOB);
     CREATE TABLE notes(area TEXT, name TEXT, body BLOB, UNIQUE(area, name));

@@ -31,3 +31,9 @@ pub(super) fn key(subject: &Subject) -> Vec<u8> {
 pub(super) fn blob<'a>(row: &'a rusqlite::Row<'_>, column: usize) -> Attempt<&'a [u8]> {
     row.get_ref(column)?.as_blob().map_err(|_| Fault::Damaged("a value has the wrong type"))
 }
+
+/// Adds a value to a buffer of many, and says where it is.
+pub(super) fn append(buffer: &mut Vec<u8>, value: &[u8]) -> std::ops::Range<usize> {
+    buffer.extend(value);
+    buffer.len() - value.len()..buffer.len()
+}

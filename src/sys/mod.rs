@@ -4,6 +4,8 @@
 pub(crate) mod clock;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(feature = "store")]
+mod memory;
 #[cfg(not(target_os = "linux"))]
 mod portable;
 #[cfg(feature = "store")]
@@ -17,6 +19,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 #[cfg(target_os = "linux")]
 pub(crate) use linux::*;
+#[cfg(feature = "store")]
+pub(crate) use memory::large_vec;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::*;
 #[cfg(feature = "store")]

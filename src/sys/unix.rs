@@ -184,6 +184,11 @@ fn whole(fill: impl Fn(&mut [u8]) -> Result<usize, Errno>) -> Result<Vec<u8>, Er
     Err(Errno::RANGE)
 }
 
+/// Deletes a file that others may have open. Its name is free at once.
+pub(crate) fn unlink(path: &Path) -> io::Result<()> {
+    std::fs::remove_file(path)
+}
+
 pub(crate) fn is_mine(status: &Status) -> bool {
     status.owner.0 == rustix::process::geteuid().as_raw()
 }

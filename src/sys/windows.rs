@@ -87,6 +87,13 @@ pub(crate) fn copy_attributes(_: &File, _: &Status, _: &File) -> io::Result<()> 
     Err(io::ErrorKind::Unsupported.into())
 }
 
+/// A deleted file can keep its name until its last handle is closed, so it gets another first.
+pub(crate) fn unlink(path: &Path) -> io::Result<()> {
+    let doomed = path.with_extension(format!("{}.tmp", super::nonce()));
+    std::fs::rename(path, &doomed)?;
+    std::fs::remove_file(doomed)
+}
+
 /// The temporary folder belongs to one user here.
 pub(crate) fn is_mine(_: &Status) -> bool {
     true

@@ -63,12 +63,19 @@ fn a_renewed_stamp_is_saved() {
     let sandbox = Sandbox::new();
     // Settled stamps count on any filesystem, so this holds wherever the tests run.
     sandbox.put("drift-witness.toml", "trust = 'settled'");
-    sandbox.put("f", "x");
-    sandbox.run(&["track", "f"]).exits(0);
-    sandbox.shell("touch f").exits(0);
+    // Few renewals wait beside their page, and many are written into it.
+    let names: Vec<_> = (0..300).map(|name| format!("f{name:03}")).collect();
+    names.iter().for_each(|name| sandbox.put(name, name));
+    settle();
+    sandbox.feed(&["track", "--stdin"], names.join("\n")).exits(0);
+    sandbox.shell("touch f0* f150 f299").exits(0);
     settle();
     let hashed = || sandbox.run(&["verify", "--json"]).exits(0).json()["work"]["hashed"].clone();
-    assert_eq!([hashed(), hashed(), hashed()], [1, 0, 0]);
+    assert_eq!([hashed(), hashed()], [102, 0]);
+    sandbox.run(&["track", "f150.absent"]).exits(0);
+    assert_eq!(hashed(), 0);
+    sandbox.put("f299", "F299");
+    sandbox.run(&["verify"]).exits(1).says("f299 was modified");
 }
 
 #[test]

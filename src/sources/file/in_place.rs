@@ -34,7 +34,7 @@ pub(super) fn write(mut file: &File, target: &Path, expected: Digest, new: &[u8]
         return Err(Error::new(ErrorKind::Indeterminate, message).about(&copy));
     }
     // A copy that stays matches the target, and the next write clears it.
-    let _ = fs::remove_file(&copy);
+    let _ = sys::unlink(&copy);
     Ok(done(file))
 }
 

@@ -144,7 +144,11 @@ impl Verified<'_> {
             }
         })?;
         match outcome {
-            Exchange::Landed => make_durable(self.beside, done(&staged.file)).map(Some),
+            Exchange::Landed => {
+                let durable = make_durable(self.beside, done(&staged.file));
+                // Looking last gives a writer that holds the old file open the longest time to show.
+                self.inspect_replaced().and(durable).map(Some)
+            }
             Exchange::Refused => Ok(Some(Swap::Refused)),
             Exchange::Disturbed => Ok(None),
             Exchange::Pinned => {
@@ -173,7 +177,7 @@ impl Verified<'_> {
         };
         match moved {
             Ok(true) => {}
-            Ok(false) => return self.inspect_after_rename(),
+            Ok(false) => return Ok(Exchange::Landed),
             Err(error) if is_absence(&error) => return discard_spare(Ok(Exchange::Refused)),
             Err(error)
                 if matches!(
@@ -196,10 +200,10 @@ impl Verified<'_> {
         Err(self.crossed(&self.beside.keep_spare()))
     }
 
-    /// With no exchange, the open descriptor is all that is left of the old file.
-    fn inspect_after_rename(&self) -> Result<Exchange> {
+    /// The open descriptor is all that is left of the old file.
+    fn inspect_replaced(&self) -> Result<()> {
         if !read::digest(&self.file).is_ok_and(|digest| digest != Some(self.digest)) {
-            return Ok(Exchange::Landed);
+            return Ok(());
         }
         let (kept, mut old) = (self.beside.kept_name(), &self.file);
         let saved = old
@@ -217,9 +221,9 @@ impl Verified<'_> {
     fn remove(&self) -> Result<Option<Swap>> {
         let Beside { target, spare, .. } = self.beside;
         let link = target.read_link().ok();
-        require_free_descriptor(&self.file).at(self.path)?;
         // Where locks go by name, the target's does not follow it to the spare's.
         let Some(_lock) = Lock::try_take(&self.file, spare).at(self.path)? else { return Ok(None) };
+        require_free_descriptor(&self.file).at(self.path)?;
         // A spare that has come meanwhile may hold the only copy of someone's write.
         let moved = match sys::rename_exclusive(target, spare) {
             Err(error) if error.kind() == Io::Unsupported => fs::rename(target, spare),
@@ -235,7 +239,7 @@ impl Verified<'_> {
             None => self.beside.spare_digest() == Some(self.digest),
         };
         if is_as_verified {
-            let _ = fs::remove_file(spare);
+            let _ = sys::unlink(spare);
             make_durable(self.beside, Swap::Done(Token::NONE)).map(Some)
         } else if rename_exclusive(spare, target).is_ok() {
             Ok(Some(Swap::Refused))

@@ -1,17 +1,20 @@
 //! A read set's records in the store.
 
-use std::borrow::Cow;
+mod rows;
+mod sealed;
+
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use rows::Rows;
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 
-use super::seal::{blob, key, seal, unseal};
+use super::seal::key;
 use super::{Attempt, Fault, Store};
-use crate::check::{PAGE_LEN, Page};
-use crate::read_set::ledger::{Amendment, Ledger, amend_page};
-use crate::record::{Detail, Record};
+use crate::check::Page;
+use crate::read_set::ledger::{Amendment, Ledger, Renewal, amend_page};
+use crate::record::Record;
 use crate::subject::CLAIM;
 use crate::{Error, Result, Subject};
 
@@ -47,23 +50,7 @@ impl Ledger for Scope {
     fn pages(&self) -> Result<Vec<Box<dyn Page>>> {
         self.store.read(|connection| {
             let Some((id, subjects)) = find(connection, &self.name)? else { return Ok(Vec::new()) };
-            let mut query = connection.prepare_cached(
-                "SELECT subjects, body FROM pages WHERE scope = ? ORDER BY first",
-            )?;
-            let page = |row: &rusqlite::Row<'_>| {
-                Ok(Box::new(Sealed {
-                    store: self.store.clone(),
-                    len: row.get(0)?,
-                    body: row.get(1)?,
-                }) as _)
-            };
-            let pages: Vec<Box<dyn Page>> =
-                query.query_map([id], page)?.collect::<rusqlite::Result<_>>()?;
-            // What is left of a set that lost a page would pass as fresh.
-            if pages.iter().map(|page| page.len()).sum::<usize>() != subjects as usize {
-                return Err(Fault::Damaged("a scope has lost records"));
-            }
-            Ok(pages)
+            sealed::load(&self.store, connection, id, subjects as usize)
         })
     }
 
@@ -84,37 +71,18 @@ impl Ledger for Scope {
         self.store.write(|connection| amend_scope(connection, &self.name, subjects, amend))
     }
 
+    fn renew(&self, renewals: &[Renewal]) -> Result<()> {
+        self.store.write(|connection| {
+            find(connection, &self.name)?
+                .map_or(Ok(()), |(scope, _)| Rows { connection, scope }.renew(renewals))
+        })
+    }
+
     fn clear(&self) -> Result<()> {
         if self.store.read(|connection| find(connection, &self.name))?.is_none() {
             return Ok(());
         }
         self.store.write(|connection| delete(connection, &self.name))
-    }
-}
-
-struct Sealed {
-    store: Arc<Store>,
-    len: u32,
-    body: Vec<u8>,
-}
-
-impl Page for Sealed {
-    fn len(&self) -> usize {
-        self.len as usize
-    }
-
-    fn records(&self) -> Result<Cow<'_, [Record]>> {
-        let whole = |records: Vec<Record>| {
-            if records.len() == self.len() {
-                Ok(records)
-            } else {
-                Err(Fault::Damaged("a page has lost records"))
-            }
-        };
-        unseal(&self.body)
-            .and_then(whole)
-            .map(Cow::Owned)
-            .map_err(|fault| self.store.explain(fault))
     }
 }
 
@@ -168,105 +136,8 @@ fn amend_scope(
     Ok(())
 }
 
-/// The rows of one scope.
-struct Rows<'a> {
-    connection: &'a Connection,
-    scope: i64,
-}
-
-#[derive(Default)]
-struct OpenPage {
-    row: Option<i64>,
-    /// The keys that belong here run from `from` up to `until`.
-    from: Vec<u8>,
-    until: Option<Vec<u8>>,
-    records: Vec<Record>,
-}
-
-impl OpenPage {
-    fn covers(&self, key: &[u8]) -> bool {
-        *self.from <= *key && self.until.as_deref().is_none_or(|until| key < until)
-    }
-}
-
-impl Rows<'_> {
-    /// The page that holds `key`, or would.
-    fn open(&self, key: &[u8]) -> Attempt<OpenPage> {
-        let sql = "SELECT rowid, first, body FROM pages WHERE scope = ?1 AND first = coalesce(
-            (SELECT max(first) FROM pages WHERE scope = ?1 AND first <= ?2), (SELECT min(first) FROM pages WHERE scope = ?1))";
-        let mut query = self.connection.prepare_cached(sql)?;
-        let mut found = query.query((self.scope, key))?;
-        let Some(row) = found.next()? else { return Ok(OpenPage::default()) };
-        let first = blob(row, 1)?;
-        let mut next = self
-            .connection
-            .prepare_cached("SELECT min(first) FROM pages WHERE scope = ? AND first > ?")?;
-        let until = next.query_row((self.scope, first), |row| row.get(0))?;
-        Ok(OpenPage {
-            row: row.get(0)?,
-            from: first.min(key).to_vec(),
-            until,
-            records: unseal(blob(row, 2)?)?,
-        })
-    }
-
-    fn save(&self, page: OpenPage) -> Attempt<()> {
-        self.connection.prepare_cached("DELETE FROM pages WHERE rowid = ?")?.execute([page.row])?;
-        let mut insert = self.connection.prepare_cached("INSERT INTO pages VALUES (?, ?, ?, ?)")?;
-        // Even runs leave room in each, where a full one and a stub would split again at once.
-        let len = page.records.len().max(1);
-        for run in page.records.chunks(len.div_ceil(len.div_ceil(PAGE_LEN))) {
-            insert.execute((self.scope, key(&run[0].subject), run.len() as u32, seal(run)?))?;
-        }
-        Ok(())
-    }
-
-    fn with_detail(&self, mut record: Record) -> Attempt<Record> {
-        if record.detail == Detail::Stored {
-            let mut query = self
-                .connection
-                .prepare_cached("SELECT body FROM details WHERE scope = ? AND subject = ?")?;
-            record.detail =
-                unseal(&query.query_row((self.scope, key(&record.subject)), |row| {
-                    row.get::<_, Vec<u8>>(0)
-                })?)?;
-        }
-        Ok(record)
-    }
-
-    /// Moves the record's detail to a row of its own, where a check that finds no drift never reads it.
-    fn without_detail(
-        &self,
-        subject: &Subject,
-        earlier: Option<Detail>,
-        mut record: Option<Record>,
-    ) -> Attempt<Option<Record>> {
-        let detail = record
-            .as_mut()
-            .map(|record| &mut record.detail)
-            .filter(|detail| **detail != Detail::None);
-        match (detail, earlier.unwrap_or(Detail::None)) {
-            (None, Detail::None) => {}
-            (None, _) => drop(
-                self.connection
-                    .prepare_cached("DELETE FROM details WHERE scope = ? AND subject = ?")?
-                    .execute((self.scope, key(subject)))?,
-            ),
-            (Some(detail), earlier) => {
-                if *detail != earlier {
-                    let mut replace =
-                        self.connection.prepare_cached("REPLACE INTO details VALUES (?, ?, ?)")?;
-                    replace.execute((self.scope, key(subject), seal(detail)?))?;
-                }
-                *detail = Detail::Stored;
-            }
-        }
-        Ok(record)
-    }
-}
-
 fn delete(connection: &Connection, name: &str) -> Attempt<()> {
-    for table in ["pages", "details"] {
+    for table in ["pages", "renewals", "details"] {
         connection
             .prepare_cached(&format!(
                 "DELETE FROM {table} WHERE scope = (SELECT id FROM scopes WHERE name = ?)"

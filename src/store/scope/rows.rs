@@ -1,0 +1,167 @@
+//! Reading and changing one scope's rows, a page at a time.
+
+use rusqlite::{Connection, OptionalExtension};
+
+use crate::Subject;
+use crate::check::PAGE_LEN;
+use crate::read_set::ledger::Renewal;
+use crate::record::{Detail, Record};
+use crate::store::Attempt;
+use crate::store::seal::{key, seal, unseal};
+
+/// The rows of one scope.
+pub(super) struct Rows<'a> {
+    pub connection: &'a Connection,
+    pub scope: i64,
+}
+
+#[derive(Default)]
+pub(super) struct OpenPage {
+    /// Its row, and the key that it is filed under.
+    row: Option<(i64, Vec<u8>)>,
+    /// The keys that belong here run from `from` up to `until`.
+    from: Vec<u8>,
+    pub until: Option<Vec<u8>>,
+    pub records: Vec<Record>,
+}
+
+impl OpenPage {
+    pub fn covers(&self, key: &[u8]) -> bool {
+        *self.from <= *key && self.until.as_deref().is_none_or(|until| key < until)
+    }
+}
+
+impl Rows<'_> {
+    /// The place of the page that holds `key`, or would, without its records.
+    fn locate(&self, key: &[u8]) -> Attempt<OpenPage> {
+        let sql = "SELECT rowid, first FROM pages WHERE scope = ?1 AND first = coalesce(
+            (SELECT max(first) FROM pages WHERE scope = ?1 AND first <= ?2),
+            (SELECT min(first) FROM pages WHERE scope = ?1))";
+        let found =
+            self.connection.prepare_cached(sql)?.query_row((self.scope, key), |row| row.try_into());
+        let Some((id, first)): Option<(i64, Vec<u8>)> = found.optional()? else {
+            return Ok(OpenPage::default());
+        };
+        let mut next = self
+            .connection
+            .prepare_cached("SELECT min(first) FROM pages WHERE scope = ? AND first > ?")?;
+        let until = next.query_row((self.scope, &first), |row| row.get(0))?;
+        Ok(OpenPage {
+            from: key.min(&first).to_vec(),
+            row: Some((id, first)),
+            until,
+            records: Vec::new(),
+        })
+    }
+
+    pub fn open(&self, key: &[u8]) -> Attempt<OpenPage> {
+        let mut page = self.locate(key)?;
+        if let Some((id, first)) = &page.row {
+            let mut query =
+                self.connection.prepare_cached("SELECT body FROM pages WHERE rowid = ?")?;
+            page.records = unseal(&query.query_row([id], |row| row.get::<_, Vec<u8>>(0))?)?;
+            Renewal::apply_all(&self.renewals(first)?, &mut page.records);
+        }
+        Ok(page)
+    }
+
+    fn renewals(&self, first: &[u8]) -> Attempt<Vec<Renewal>> {
+        let mut query = self
+            .connection
+            .prepare_cached("SELECT body FROM renewals WHERE scope = ? AND first = ?")?;
+        let body: Option<Vec<u8>> =
+            query.query_row((self.scope, first), |row| row.get(0)).optional()?;
+        body.map_or(Ok(Vec::new()), |body| unseal(&body))
+    }
+
+    /// A checkout touches a few files in nearly every page, and rewriting all the pages would
+    /// cost more than the hashing. So renewals wait beside their page until there are many.
+    pub fn renew(&self, mut renewals: &[Renewal]) -> Attempt<()> {
+        while let Some(next) = renewals.first() {
+            let start = key(&next.subject);
+            let place = self.locate(&start)?;
+            let Some((_, first)) = &place.row else { break };
+            let more = renewals[1..]
+                .iter()
+                .take_while(|renewal| place.covers(&key(&renewal.subject)))
+                .count();
+            let (here, rest) = renewals.split_at(1 + more);
+            renewals = rest;
+            let mut waiting = self.renewals(first)?;
+            waiting.retain(|old| {
+                !here.iter().any(|new| (&new.subject, new.of) == (&old.subject, old.of))
+            });
+            waiting.extend_from_slice(here);
+            if waiting.len() < PAGE_LEN / 3 {
+                let mut replace =
+                    self.connection.prepare_cached("REPLACE INTO renewals VALUES (?, ?, ?)")?;
+                replace.execute((self.scope, first, seal(&waiting)?))?;
+            } else {
+                let mut page = self.open(&start)?;
+                Renewal::apply_all(here, &mut page.records);
+                self.save(page)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn save(&self, page: OpenPage) -> Attempt<()> {
+        if let Some((id, first)) = &page.row {
+            self.connection.prepare_cached("DELETE FROM pages WHERE rowid = ?")?.execute([id])?;
+            let mut delete = self
+                .connection
+                .prepare_cached("DELETE FROM renewals WHERE scope = ? AND first = ?")?;
+            delete.execute((self.scope, first))?;
+        }
+        let mut insert = self.connection.prepare_cached("INSERT INTO pages VALUES (?, ?, ?, ?)")?;
+        // Even runs leave room in each, where a full one and a stub would split again at once.
+        let len = page.records.len().max(1);
+        for run in page.records.chunks(len.div_ceil(len.div_ceil(PAGE_LEN))) {
+            insert.execute((self.scope, key(&run[0].subject), run.len() as u32, seal(run)?))?;
+        }
+        Ok(())
+    }
+
+    pub fn with_detail(&self, mut record: Record) -> Attempt<Record> {
+        if record.detail == Detail::Stored {
+            let mut query = self
+                .connection
+                .prepare_cached("SELECT body FROM details WHERE scope = ? AND subject = ?")?;
+            record.detail =
+                unseal(&query.query_row((self.scope, key(&record.subject)), |row| {
+                    row.get::<_, Vec<u8>>(0)
+                })?)?;
+        }
+        Ok(record)
+    }
+
+    /// Moves the record's detail to a row of its own, where a check that finds no drift never reads it.
+    pub fn without_detail(
+        &self,
+        subject: &Subject,
+        earlier: Option<Detail>,
+        mut record: Option<Record>,
+    ) -> Attempt<Option<Record>> {
+        let detail = record
+            .as_mut()
+            .map(|record| &mut record.detail)
+            .filter(|detail| **detail != Detail::None);
+        match (detail, earlier.unwrap_or(Detail::None)) {
+            (None, Detail::None) => {}
+            (None, _) => drop(
+                self.connection
+                    .prepare_cached("DELETE FROM details WHERE scope = ? AND subject = ?")?
+                    .execute((self.scope, key(subject)))?,
+            ),
+            (Some(detail), earlier) => {
+                if *detail != earlier {
+                    let mut replace =
+                        self.connection.prepare_cached("REPLACE INTO details VALUES (?, ?, ?)")?;
+                    replace.execute((self.scope, key(subject), seal(detail)?))?;
+                }
+                *detail = Detail::Stored;
+            }
+        }
+        Ok(record)
+    }
+}
