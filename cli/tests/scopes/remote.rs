@@ -80,7 +80,7 @@ mod server {
             command.env("AWS_ACCESS_KEY_ID", setting("TEST_MINIO_KEY"));
             finish(command.env("AWS_SECRET_ACCESS_KEY", setting("TEST_MINIO_SECRET")), input)
         };
-        run(&["write", &object], "1").exits(2).says("drift-witness probe");
+        run(&["write", &object], "1").exits(1).says("drift-witness probe");
         run(&["probe", &folder], "").exits(0);
         run(&["write", &object], "1").exits(0);
         assert_eq!(run(&["--scope", "b", "read", &object], "").out, "1");
@@ -95,7 +95,7 @@ mod server {
         let (sandbox, origin) = (Sandbox::new(), setting("TEST_NGINX_URL"));
         let url = format!("{}/cli-{}", origin.trim_end_matches('/'), std::process::id());
         sandbox.run(&["probe", &origin]).exits(1).says("ignores If-");
-        sandbox.feed(&["write", &url], "x").exits(2).says("not known to enforce");
+        sandbox.feed(&["write", &url], "x").exits(1).says("not known to enforce");
         sandbox.run(&["read", &url]).exits(2).says("does not exist");
     }
 }
