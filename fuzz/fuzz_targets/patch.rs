@@ -32,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         path: path.clone(),
         old,
         new: new.clone(),
-        everywhere: bytes.len() % 2 == 0,
+        everywhere: bytes.len().is_multiple_of(2),
     }];
     for write in Write::from_patch(&patch).unwrap_or_default() {
         if let Write::Patch { chunks, .. } = write {
