@@ -110,3 +110,20 @@ pub(crate) fn reserve(file: &File, len: u64) -> io::Result<()> {
         reserved => Ok(reserved?),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_boot_is_known_by_the_kernels_id_for_it() {
+        let id = std::fs::read("/proc/sys/kernel/random/boot_id").unwrap();
+        assert_eq!([boot(), boot()], [xxhash_rust::xxh3::xxh3_64(&id); 2]);
+    }
+
+    #[test]
+    fn there_is_no_barrier_on_a_file_that_the_kernel_makes_up() {
+        let file = File::open("/proc/version").unwrap();
+        assert!(!write_back(&file) && !write_barrier(&file));
+    }
+}
