@@ -110,6 +110,23 @@ fn a_folder_that_takes_the_targets_place_at_the_last_moment_is_put_back() {
 }
 
 #[test]
+#[ignore = "needs mounts and strace; run under .ci/with-mounts"]
+fn what_a_rival_writes_to_the_old_file_while_the_folder_is_synced_is_kept() {
+    if Operation::serve() {
+        return;
+    }
+    let steps = Operation::Replace.steps("ext4");
+    let last_sync = steps.iter().rfind(|step| step.name == "fsync").unwrap();
+    let folder = Operation::Replace.prepare("ext4");
+    let mut held = std::fs::File::options().append(true).open(folder.path("f")).unwrap();
+    let writer = Operation::Replace.start(&folder, &[last_sync.inject(STOP)]);
+    writer.when_stopped(|| std::io::Write::write_all(&mut held, b"late\n").unwrap());
+    let (said, kept) = (writer.finish().0, folder.names().pop().unwrap());
+    assert!(said.starts_with("Indeterminate") && said.contains(&kept), "{said}");
+    assert_eq!(folder.text(kept), Operation::Replace.before().unwrap() + "late\n");
+}
+
+#[test]
 #[ignore = "needs mounts; run under .ci/with-mounts"]
 fn in_a_free_race_every_version_of_the_rival_is_accounted_for() {
     for name in ["ext4", "xfs", "tmpfs", "overlay"] {
