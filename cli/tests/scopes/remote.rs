@@ -20,6 +20,14 @@ fn a_branch_switch_is_drift_and_a_ref_is_swapped() {
 
 /// Answers every request with a body if it has the header, and with 401 if not.
 fn serve_with_password() -> String {
+    serve(|head| {
+        if head.iter().any(|line| line.ends_with("Bearer hunter2")) { "200 OK" } else { "401 No" }
+            .into()
+    })
+}
+
+/// `answer` gives the status, and any headers, for the lines of a request's head.
+fn serve(answer: impl Fn(&[String]) -> String + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let origin = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
@@ -29,13 +37,9 @@ fn serve_with_password() -> String {
                 .map_while(Result::ok)
                 .take_while(|line| !line.is_empty())
                 .collect();
-            let status =
-                if head.iter().any(|line| line.ends_with("Bearer hunter2")) { 200 } else { 401 };
-            write!(
-                stream,
-                "HTTP/1.1 {status} X\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok"
-            )
-            .unwrap();
+            let status = answer(&head);
+            write!(stream, "HTTP/1.1 {status}\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok")
+                .unwrap();
         }
     });
     origin
@@ -59,6 +63,25 @@ fn credentials_are_sent_from_the_environment_and_never_stored_or_printed() {
         }
     }
     sandbox.shell("grep -r hunter2 .drift-witness").exits(1);
+}
+
+#[test]
+fn an_s3_redirect_does_not_take_the_session_token_to_another_origin() {
+    let (asked, requests) = std::sync::mpsc::channel();
+    let elsewhere = serve(move |head| {
+        asked.send(head.join("\n")).map_or_else(|_| "500 No", |()| "200 OK").into()
+    });
+    let endpoint = serve(move |_| format!("307 Moved\r\nLocation: {elsewhere}/bucket/key"));
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&["read", "s3://bucket/key"]);
+    command.env("AWS_ENDPOINT_URL", endpoint);
+    command.envs(
+        ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
+            .map(|name| (name, "dummy")),
+    );
+    let ran = finish(&mut command, "");
+    assert_eq!(requests.try_recv().ok(), None);
+    ran.exits(3).says("307");
 }
 
 mod server {

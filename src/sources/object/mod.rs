@@ -1,5 +1,7 @@
 //! Objects in S3, GCS, Azure or any other `ObjectStore`.
 
+#[cfg(feature = "s3")]
+mod connector;
 mod fault;
 mod read;
 mod runtime;

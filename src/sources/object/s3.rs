@@ -8,6 +8,7 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::{ClientConfigKey, ObjectStore, RetryConfig};
 use url::{Host, Url};
 
+use super::connector::NoRedirects;
 use super::fault::Fault;
 use super::{Objects, Stores};
 use crate::sources::remote::PerProcess;
@@ -30,14 +31,15 @@ impl Objects {
     /// Amazon's own S3 is known to enforce create and replace. Another endpoint needs a
     /// [`probe`](Objects::probe) or [`enforces`](Objects::enforces).
     pub fn s3_from_env() -> Objects {
-        let config = AmazonS3Builder::from_env();
+        let config = AmazonS3Builder::from_env().with_http_connector(NoRedirects);
         let is_disabled = std::env::var("AWS_EC2_METADATA_DISABLED");
         let is_disabled = is_disabled.is_ok_and(|value| value.eq_ignore_ascii_case("true"));
         let lacks_keys = lacks_keys(&config, is_disabled);
         Objects::over_buckets(config, lacks_keys)
     }
 
-    /// As [`Objects::s3_from_env`], with this configuration. Its bucket, retries and time-out are replaced.
+    /// As [`Objects::s3_from_env`], with this configuration. Its bucket, retries and time-out
+    /// are replaced. Its HTTP client is kept, and `object_store`'s default one follows redirects.
     pub fn s3(config: AmazonS3Builder) -> Objects {
         Objects::over_buckets(config, false)
     }
@@ -134,7 +136,11 @@ fn lacks_keys(config: &AmazonS3Builder, metadata_is_disabled: bool) -> bool {
 }
 
 fn is_on(config: &AmazonS3Builder, key: Key) -> bool {
-    let value = config.get_config_value(&key).unwrap_or_default().to_ascii_lowercase();
+    is_yes(config.get_config_value(&key))
+}
+
+pub(super) fn is_yes(value: Option<String>) -> bool {
+    let value = value.unwrap_or_default().to_ascii_lowercase();
     matches!(&*value, "1" | "true" | "on" | "yes" | "y")
 }
 

@@ -1,0 +1,44 @@
+//! An S3 client that follows no redirect.
+//!
+//! `object_store`'s own follows them, and takes the session token's header to the other host.
+
+use object_store::client::{HttpClient, HttpConnector};
+use object_store::{ClientConfigKey as Key, ClientOptions};
+use reqwest::{Certificate, Client, NoProxy, Proxy, redirect};
+
+#[derive(Debug)]
+pub(super) struct NoRedirects;
+
+impl HttpConnector for NoRedirects {
+    fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
+        let failed = |error: reqwest::Error| object_store::Error::Generic {
+            store: "S3",
+            source: error.without_url().into(),
+        };
+        client(options).map(HttpClient::new).map_err(failed)
+    }
+}
+
+/// It has no time-out, since every call runs under the source's deadline.
+fn client(options: &ClientOptions) -> reqwest::Result<Client> {
+    let value = |key| options.get_config_value(&key);
+    let is_on = |key| super::s3::is_yes(value(key));
+    let mut client = Client::builder()
+        .redirect(redirect::Policy::none())
+        .https_only(!is_on(Key::AllowHttp))
+        .danger_accept_invalid_certs(is_on(Key::AllowInvalidCertificates))
+        .http1_only()
+        // The digest is of the stored bytes.
+        .no_gzip()
+        .no_brotli()
+        .no_zstd()
+        .no_deflate();
+    if let Some(url) = value(Key::ProxyUrl) {
+        let excluded = value(Key::ProxyExcludes).and_then(|hosts| NoProxy::from_string(&hosts));
+        client = client.proxy(Proxy::all(url)?.no_proxy(excluded));
+    }
+    if let Some(pem) = value(Key::ProxyCaCertificate) {
+        client = client.tls_certs_merge([Certificate::from_pem(pem.as_bytes())?]);
+    }
+    client.build()
+}
