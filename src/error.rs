@@ -31,6 +31,9 @@ pub enum ErrorKind {
     Refused,
     /// A write may or may not have landed. Read the subject before trying again.
     Indeterminate,
+    /// A write was not sent, because nothing is known to enforce its condition: the
+    /// server has not been probed, or gave no version. Trying again will not help.
+    Unenforced,
     /// A claim is held by someone else.
     Held,
     /// The operating system said no. [`Error::path`] names the file.
@@ -39,7 +42,7 @@ pub enum ErrorKind {
     Invalid,
     /// The input is past a stated limit.
     TooLarge,
-    /// The source cannot do this, or cannot do it safely.
+    /// No attached source serves the subject, or its source cannot be written.
     Unsupported,
     /// A server, git or a source of your own failed.
     Source,
@@ -90,6 +93,26 @@ impl Error {
 
     pub(crate) fn refused(change: Change) -> Error {
         Error::stopped(ErrorKind::Refused, vec![Verdict::Drifted(change)])
+    }
+
+    /// A swap got no answer. Finding the old content again proves nothing: it may still be on its way.
+    pub(crate) fn unconfirmed(
+        subject: impl fmt::Display,
+        cause: impl fmt::Display,
+        is_as_sent: bool,
+    ) -> Error {
+        let finding = match is_as_sent {
+            true => {
+                "It is now as this write would leave it, but another writer may have done the same"
+            }
+            false => "Reading it back did not settle that",
+        };
+        Error::new(
+            ErrorKind::Indeterminate,
+            format_args!(
+                "{subject} may or may not have been written ({cause}). {finding}. Read it before trying again"
+            ),
+        )
     }
 
     pub(crate) fn stopped(kind: ErrorKind, findings: Vec<Verdict>) -> Error {

@@ -62,12 +62,15 @@ impl Record {
     /// As [`Record::of`], with line hashes if the subject is a text file.
     pub fn with_lines(subject: &Subject, reading: &Reading) -> Result<Record> {
         let mut record = Record::of(subject, reading)?;
-        if let Some(view) =
-            reading.content.as_deref().filter(|_| subject.is_file()).and_then(View::of_text)
-        {
-            record.detail = Detail::Lines(Arc::new(view));
-        }
+        record.add_lines(reading);
         Ok(record)
+    }
+
+    pub fn add_lines(&mut self, reading: &Reading) {
+        let text = reading.content.as_deref().filter(|_| self.subject.is_file());
+        if let Some(view) = text.and_then(View::of_text) {
+            self.detail = Detail::Lines(Arc::new(view));
+        }
     }
 
     pub fn view(&self) -> Option<&View> {

@@ -14,7 +14,7 @@ pub(crate) const LIST: &str = "list:";
 pub(crate) const GIT: &str = "git:";
 pub(crate) const CLAIM: &str = "claim:";
 pub(crate) const VALUE: &str = "value:";
-const URL_SCHEMES: [&str; 3] = ["http://", "https://", "s3://"];
+const URL_SCHEMES: [&str; 3] = ["http", "https", "s3"];
 
 /// What a witness is about: a file, or a name that a [`Source`](crate::Source) serves.
 ///
@@ -92,17 +92,25 @@ impl Subject {
             .or(self.is_file().then(|| self.as_str()))
     }
 
+    /// Whether it is a URL with one of these schemes, in either case.
+    #[cfg(any(feature = "http", feature = "store"))]
+    pub(crate) fn has_scheme(&self, schemes: &[&str]) -> bool {
+        !self.is_file() && has_scheme(self.as_str(), schemes)
+    }
+
     pub(crate) fn is_claim(&self) -> bool {
         self.strip_prefix(CLAIM).is_some()
     }
 }
 
 fn has_known_prefix(text: &str) -> bool {
-    let is_url = |scheme: &&str| {
-        text.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
-    };
     [GLOB, LIST, GIT, CLAIM, VALUE].iter().any(|prefix| text.starts_with(prefix))
-        || URL_SCHEMES.iter().any(is_url)
+        || has_scheme(text, &URL_SCHEMES)
+}
+
+fn has_scheme(text: &str, schemes: &[&str]) -> bool {
+    let is_known = |scheme: &str| schemes.iter().any(|known| known.eq_ignore_ascii_case(scheme));
+    text.split_once(':').is_some_and(|(scheme, rest)| is_known(scheme) && rest.starts_with("//"))
 }
 
 /// Serde's own `Arc<str>` allocates twice, which shows when a large scope loads.

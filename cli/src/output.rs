@@ -107,7 +107,9 @@ impl Output {
 
     pub fn error(self, error: &Error) -> Exit {
         let (exit, outcome) = match error.kind() {
-            ErrorKind::Drifted | ErrorKind::Refused => (Exit::STOPPED, "refused"),
+            ErrorKind::Drifted | ErrorKind::Refused | ErrorKind::Unenforced => {
+                (Exit::STOPPED, "refused")
+            }
             ErrorKind::Held => (Exit::STOPPED, "held"),
             ErrorKind::Unknown | ErrorKind::Source => (Exit::UNKNOWN, "unknown"),
             ErrorKind::Indeterminate => (Exit::UNKNOWN, "indeterminate"),

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use drift_witness::{Error, ErrorKind, Printable, Result, Subject, Verdict, Written};
+use drift_witness::{Printable, Result, Subject, Verdict, Written};
 use serde_json::json;
 
 use crate::output::{Exit, lines};
@@ -10,7 +10,7 @@ use crate::session::{Session, standard_input};
 
 pub fn write(session: &Session, typed: &OsStr) -> Result<Exit> {
     let (scope, subject) = (session.scope()?, session.subject(typed)?);
-    landed(session, &subject, scope.write(&subject, standard_input()?))
+    landed(session, &subject, scope.write(&subject, standard_input()?)?)
 }
 
 pub fn edit(session: &Session, typed: &OsStr, old: &OsStr, new: &OsStr) -> Result<Exit> {
@@ -18,22 +18,16 @@ pub fn edit(session: &Session, typed: &OsStr, old: &OsStr, new: &OsStr) -> Resul
     landed(
         session,
         &subject,
-        session.scope()?.edit(&subject, old.as_encoded_bytes(), new.as_encoded_bytes()),
+        session.scope()?.edit(&subject, old.as_encoded_bytes(), new.as_encoded_bytes())?,
     )
 }
 
 pub fn remove(session: &Session, typed: &OsStr) -> Result<Exit> {
     let subject = session.subject(typed)?;
-    landed(session, &subject, session.scope()?.remove(&subject))
+    landed(session, &subject, session.scope()?.remove(&subject)?)
 }
 
-fn landed(session: &Session, subject: &Subject, written: Result<Written>) -> Result<Exit> {
-    let is_remote = subject.strip_prefix("").is_some_and(|name| name.contains("://"));
-    let written = written.map_err(|error| match error.kind() {
-        // A swap that its server cannot make safely is a refusal, not a mistake in the command.
-        ErrorKind::Unsupported if is_remote => Error::new(ErrorKind::Refused, error),
-        _ => error,
-    })?;
+fn landed(session: &Session, subject: &Subject, written: Written) -> Result<Exit> {
     if let Some(notice) = &written.notice {
         session.output.remark(format_args!(
             "{}: the edit landed, but elsewhere {notice}",

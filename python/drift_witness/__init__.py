@@ -24,6 +24,7 @@ from ._errors import (
     SourceError,
     StoreError,
     TooLarge,
+    Unenforced,
     Unknown,
     Unsupported,
 )
@@ -108,6 +109,7 @@ __all__ = [
     "SourceError",
     "StoreError",
     "TooLarge",
+    "Unenforced",
     "Unknown",
     "Unsupported",
     "Verdict",

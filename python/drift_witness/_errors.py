@@ -43,6 +43,10 @@ class Indeterminate(Error):
     """A write may or may not have landed. Read the subject before trying again."""
 
 
+class Unenforced(Error):
+    """A write was not sent, because nothing is known to enforce its condition."""
+
+
 class Held(Error):
     """A claim is held by someone else."""
 
@@ -56,7 +60,7 @@ class TooLarge(Error, ValueError):
 
 
 class Unsupported(Error):
-    """The source cannot do this, or cannot do it safely."""
+    """No attached source serves the subject, or its source cannot be written."""
 
 
 class SourceError(Error):

@@ -23,6 +23,7 @@ import_exception!(drift_witness._errors, Refused);
 import_exception!(drift_witness._errors, SourceError);
 import_exception!(drift_witness._errors, StoreError);
 import_exception!(drift_witness._errors, TooLarge);
+import_exception!(drift_witness._errors, Unenforced);
 import_exception!(drift_witness._errors, Unknown);
 import_exception!(drift_witness._errors, Unsupported);
 
@@ -48,6 +49,7 @@ fn convert(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
         ErrorKind::Unknown => Unknown::new_err,
         ErrorKind::Refused => Refused::new_err,
         ErrorKind::Indeterminate => Indeterminate::new_err,
+        ErrorKind::Unenforced => Unenforced::new_err,
         ErrorKind::Held => Held::new_err,
         ErrorKind::Invalid => Invalid::new_err,
         ErrorKind::TooLarge => TooLarge::new_err,

@@ -98,7 +98,7 @@ impl Source for PythonSource {
         let version = expected.map(|expected| {
             expected.token.version().ok_or_else(|| {
                 let message = format!("{subject} has no version, so it cannot be written safely");
-                Error::new(ErrorKind::Unsupported, message)
+                Error::new(ErrorKind::Unenforced, message)
             })
         });
         let arguments = (subject.as_str(), version.transpose()?, new);

@@ -66,7 +66,7 @@ def test_a_subject_without_a_version_is_never_swapped(reads, shelf):
     shelf.observe = lambda name, known: dw.Observation("text")
     reads.read("shelf:a")
     assert reads.verify()
-    with pytest.raises(dw.Unsupported, match="no version"):
+    with pytest.raises(dw.Unenforced, match="no version"):
         reads.write("shelf:a", "2")
 
 

@@ -54,7 +54,7 @@ def test_a_body_past_the_limit_is_too_large(web):
 def test_a_url_is_written_only_once_its_server_is_known_to_enforce(web, reads):
     url, http = f"{web.url}/app/flags", dw.Http()
     reads.attach(http)
-    with pytest.raises(dw.Unsupported):
+    with pytest.raises(dw.Unenforced):
         reads.write(url, "on")
     assert http.probe(url).preconditions == EVERYTHING
     reads.write(url, "on")
@@ -67,7 +67,7 @@ def test_what_a_server_enforces_can_be_declared(web, reads):
     reads.write(f"{web.url}/page", "1")
     reads.write("s3://bucket/key", "2")
     assert web.pages == {"/page": b"1", "/bucket/key": b"2"}
-    with pytest.raises(dw.Unsupported):
+    with pytest.raises(dw.Unenforced):
         reads.write(f"{web.url}/page", "3")
 
 

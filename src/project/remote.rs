@@ -13,34 +13,30 @@ use crate::{Digest, Expected, Observation, Result, Sink, Source, Subject, Swap, 
 #[derive(Clone, Copy)]
 pub(super) struct Kind {
     schemes: &'static [&'static str],
-    connect: fn(&Config, BTreeMap<String, Preconditions>) -> Result<Server>,
-    /// The variables that choose the server behind a name.
-    chosen_by: &'static [&'static str],
+    connect: fn(&Remote) -> Result<Server>,
 }
 
 struct Server {
     source: Arc<dyn Source>,
     probe: Box<Prober>,
+    /// Which server is behind the names, where they do not say.
+    endpoint: String,
 }
 
 type Prober = dyn Fn(&str) -> Result<Probe> + Send + Sync;
 
 pub(super) const KINDS: &[Kind] = &[
     #[cfg(feature = "http")]
-    Kind { schemes: &["http", "https"], connect: http, chosen_by: &[] },
+    Kind { schemes: crate::sources::Http::SCHEMES, connect: http },
     #[cfg(feature = "s3")]
-    Kind {
-        schemes: &["s3"],
-        connect: s3,
-        chosen_by: &["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"],
-    },
+    Kind { schemes: &["s3"], connect: s3 },
 ];
 
 #[cfg(feature = "http")]
-fn http(config: &Config, enforced: BTreeMap<String, Preconditions>) -> Result<Server> {
+fn http(remote: &Remote) -> Result<Server> {
     // Not in the config, which is committed.
     const HEADERS: &str = "DRIFT_WITNESS_HTTP_HEADERS";
-    let mut http = crate::sources::Http::new().deadline(config.deadline());
+    let mut http = crate::sources::Http::new().deadline(remote.config.deadline());
     for (index, line) in std::env::var(HEADERS)
         .unwrap_or_default()
         .lines()
@@ -60,16 +56,23 @@ fn http(config: &Config, enforced: BTreeMap<String, Preconditions>) -> Result<Se
         let (origin, (name, value)) = parts.ok_or_else(wrong)?;
         http = http.header(origin, name.trim(), value.trim())?;
     }
+    let enforced = remote.enforced("")?;
     let http =
         Arc::new(enforced.iter().fold(http, |http, (prefix, holds)| http.enforces(prefix, *holds)));
-    Ok(Server { source: http.clone(), probe: Box::new(move |url| http.probe(url)) })
+    Ok(Server {
+        source: http.clone(),
+        probe: Box::new(move |url| http.probe(url)),
+        endpoint: String::new(),
+    })
 }
 
 #[cfg(feature = "s3")]
-fn s3(config: &Config, enforced: BTreeMap<String, Preconditions>) -> Result<Server> {
-    let s3 = crate::sources::Objects::s3_from_env().deadline(config.deadline());
+fn s3(remote: &Remote) -> Result<Server> {
+    let s3 = crate::sources::Objects::s3_from_env().deadline(remote.config.deadline());
+    let endpoint = s3.endpoint().unwrap_or_default().to_owned();
+    let enforced = remote.enforced(&endpoint)?;
     let s3 = Arc::new(enforced.iter().fold(s3, |s3, (prefix, holds)| s3.enforces(prefix, *holds)));
-    Ok(Server { source: s3.clone(), probe: Box::new(move |url| s3.probe(url)) })
+    Ok(Server { source: s3.clone(), probe: Box::new(move |url| s3.probe(url)), endpoint })
 }
 
 pub(super) struct Remote {
@@ -91,31 +94,30 @@ impl Remote {
     }
 
     /// What one endpoint enforces says nothing of another that has a bucket of the same name.
-    fn area(&self) -> String {
-        let choice: Vec<_> = self
-            .kind
-            .chosen_by
-            .iter()
-            .filter_map(|name| std::env::var(name).ok())
-            .take(1)
-            .collect();
-        format!("probe:{}:{}", self.kind.schemes[0], Digest::of(choice.concat()).short())
+    fn area(&self, endpoint: &str) -> String {
+        format!("probe:{}:{}", self.kind.schemes[0], Digest::of(endpoint).short())
+    }
+
+    /// What a probe has seen outranks what the config declares.
+    #[cfg_attr(not(any(feature = "http", feature = "s3")), expect(dead_code))]
+    fn enforced(&self, endpoint: &str) -> Result<BTreeMap<String, Preconditions>> {
+        let mut enforced = self.config.enforces.clone();
+        enforced.extend(Notes { store: &self.store, area: &self.area(endpoint) }.all()?);
+        Ok(enforced)
     }
 
     fn server(&self) -> Result<&Server> {
         if let Some(server) = self.server.get() {
             return Ok(server);
         }
-        // What a probe has seen outranks what the config declares.
-        let mut enforced = self.config.enforces.clone();
-        enforced.extend(Notes { store: &self.store, area: &self.area() }.all()?);
-        let server = (self.kind.connect)(&self.config, enforced)?;
+        let server = (self.kind.connect)(self)?;
         Ok(self.server.get_or_init(|| server))
     }
 
     pub fn probe(&self, url: &str) -> Result<Probe> {
-        let found = (self.server()?.probe)(url)?;
-        Notes { store: &self.store, area: &self.area() }
+        let server = self.server()?;
+        let found = (server.probe)(url)?;
+        Notes { store: &self.store, area: &self.area(&server.endpoint) }
             .amend(&found.prefix, |known| *known = Some(found.preconditions))?;
         Ok(found)
     }
@@ -123,10 +125,7 @@ impl Remote {
 
 impl Source for Remote {
     fn serves(&self, subject: &Subject) -> bool {
-        let scheme = subject.strip_prefix("").and_then(|name| name.split_once("://"));
-        scheme.is_some_and(|(scheme, _)| {
-            self.kind.schemes.iter().any(|known| known.eq_ignore_ascii_case(scheme))
-        })
+        subject.has_scheme(self.kind.schemes)
     }
 
     fn observe(

@@ -89,37 +89,38 @@ impl ReadSet {
         record: fn(&Subject, &Reading) -> Result<Record>,
     ) -> Result<Option<Vec<u8>>> {
         let reading = self.look(subject, keep)?;
-        let mut record = record(subject, &reading)?;
-        // A version that was pieced together can be compared only by its lines.
-        if record.view().is_none() && self.is_pieced_together(subject)? {
-            record = Record::with_lines(subject, &reading)?;
-        }
-        self.note_read(record)?;
+        self.put(record(subject, &reading)?, |earlier, mut record| {
+            // A version that was pieced together can be compared only by its lines.
+            if record.view().is_none()
+                && earlier
+                    .as_ref()
+                    .is_some_and(|earlier| matches!(earlier.seen, Seen::Lines { .. }))
+            {
+                record.add_lines(&reading);
+            }
+            read_again(earlier, record)
+        })?;
         Ok(reading.content)
     }
 
-    fn is_pieced_together(&self, subject: &Subject) -> Result<bool> {
-        Ok(self
-            .ledger
-            .get(subject)?
-            .is_some_and(|earlier| matches!(earlier.seen, Seen::Lines { .. })))
-    }
-
     pub(super) fn note_read(&self, record: Record) -> Result<()> {
-        self.put(record, |earlier, mut record| {
-            let Some(earlier) = earlier else { return record };
-            // Reading a claim neither clears its loss nor replaces its holder's token.
-            if earlier.subject.is_claim() || earlier.read_twice || !earlier.agrees_with(&record) {
-                return Record { read_twice: !earlier.subject.is_claim(), ..earlier };
-            }
-            if let (Detail::None, Some(view)) = (&record.detail, earlier.view()) {
-                record.detail = Detail::Lines(Arc::new(view.read_again(view, crate::lines::ALL)));
-            }
-            Record { required: earlier.required, ..record }
-        })
+        self.put(record, read_again)
     }
 
     pub(super) fn not_found(&self, subject: &Subject) -> crate::Error {
         not_found(&self.sources.root().absolute(subject))
     }
+}
+
+/// What a set knows after a read that does not accept changes.
+fn read_again(earlier: Option<Record>, mut record: Record) -> Record {
+    let Some(earlier) = earlier else { return record };
+    // Reading a claim neither clears its loss nor replaces its holder's token.
+    if earlier.subject.is_claim() || earlier.read_twice || !earlier.agrees_with(&record) {
+        return Record { read_twice: !earlier.subject.is_claim(), ..earlier };
+    }
+    if let (Detail::None, Some(view)) = (&record.detail, earlier.view()) {
+        record.detail = Detail::Lines(Arc::new(view.read_again(view, crate::lines::ALL)));
+    }
+    Record { required: earlier.required, ..record }
 }

@@ -119,14 +119,14 @@ impl Change {
 
     /// What happened, in one line without the way out.
     pub fn summary(&self) -> String {
-        let lost = self.cause().is_claim();
-        format!(
-            "{}{}{} {}",
-            self.subject,
-            self.chain,
-            if lost { " is lost: it" } else { "" },
-            self.kind
-        )
+        let Change { subject, chain, kind, .. } = self;
+        match **kind {
+            _ if !self.cause().is_claim() => format!("{subject}{chain} {kind}"),
+            ChangeKind::Modified { .. } => {
+                format!("{subject}{chain} is lost: that grant has ended")
+            }
+            _ => format!("{subject}{chain} is lost: it {kind}"),
+        }
     }
 
     fn remedy(&self) -> &'static str {

@@ -130,7 +130,7 @@ pub fn a_remove_is_conditional_or_is_not_done(it: &Fixture) {
         it.put(2);
         assert_eq!(bystander.verify().freshness(), Freshness::Drifted);
     } else {
-        assert_eq!(removed.unwrap_err().kind(), ErrorKind::Unsupported);
+        assert_eq!(removed.unwrap_err().kind(), ErrorKind::Unenforced);
         assert_eq!(it.value(), Some(1));
     }
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use drift_witness::ErrorKind::{Indeterminate, Refused, Source, Unsupported};
+use drift_witness::ErrorKind::{Indeterminate, Refused, Source, Unenforced};
 use drift_witness::sources::{Http, Preconditions};
+use drift_witness::{ReadSet, Subject};
 
 use crate::support::relay::dropping_replies;
 use crate::support::shelf::Shelf;
@@ -24,7 +25,7 @@ fn nothing_is_sent_to_an_unproven_server_and_the_message_says_both_ways_out() {
     let url = server.url("/f");
     let outcome = witness(&Arc::new(Http::new()), &url).write("aaa");
     assert_says(
-        assert_fails(outcome, Unsupported, &format!("`drift-witness probe {url}`")),
+        assert_fails(outcome, Unenforced, &format!("`drift-witness probe {url}`")),
         "declare",
     );
     assert_eq!(writes(&server), 0);
@@ -39,11 +40,11 @@ fn a_declaration_covers_whole_segments_and_named_preconditions_and_the_longest_d
     let http = Arc::new(http);
     let write = |path| witness(&http, &server.url(path)).write("aaa");
     write("/a/f").unwrap();
-    assert_fails(write("/ab"), Unsupported, "create");
-    assert_fails(write("/a/../b"), Unsupported, "create");
+    assert_fails(write("/ab"), Unenforced, "create");
+    assert_fails(write("/a/../b"), Unenforced, "create");
     let once = write("/a/once/f").unwrap().witness;
-    assert_fails(once.write("bbb"), Unsupported, "replace");
-    assert_fails(once.remove(), Unsupported, "remove");
+    assert_fails(once.write("bbb"), Unenforced, "replace");
+    assert_fails(once.remove(), Unenforced, "remove");
 }
 
 #[test]
@@ -53,7 +54,7 @@ fn a_weak_or_missing_tag_is_never_swapped_on() {
     for headers in tags {
         let server = Stub::start(move |_| reply(200, headers, "aaa"));
         let it = witness(&trusting(&server.url("")), &server.url("/f"));
-        assert_fails(it.write("bbb"), Unsupported, "no strong ETag");
+        assert_fails(it.write("bbb"), Unenforced, "no strong ETag");
         assert_eq!(writes(&server), 0);
     }
 }
@@ -68,7 +69,7 @@ fn a_probe_of_a_sound_server_allows_swaps_in_its_folder_and_leaves_nothing_behin
     assert!(server.requests().iter().all(|request| request.target != "/a/f"));
     assert_eq!(shelf.paths(), ["/a/f"]);
     witness(&http, &server.url("/a/f")).write("b".repeat(1 << 20)).unwrap();
-    assert_fails(witness(&http, &server.url("/f")).write("bbb"), Unsupported, "probe");
+    assert_fails(witness(&http, &server.url("/f")).write("bbb"), Unenforced, "probe");
 }
 
 #[test]
@@ -92,14 +93,35 @@ fn a_probe_finds_each_condition_that_a_server_ignores() {
 }
 
 #[test]
-fn a_write_whose_reply_is_lost_is_read_back_as_done_and_sent_only_once() {
+fn a_write_whose_reply_is_lost_is_sent_only_once_and_read_back() {
     let (shelf, server) = Shelf::serve();
     let relay = dropping_replies(&server.url(""), || ());
-    let absent = witness(&trusting(&relay.origin()), &format!("{}/f", relay.origin()));
-    let written = absent.write("aaa").unwrap().witness.write("bbb").unwrap().witness;
-    assert_eq!(shelf.get("/f").unwrap(), "bbb");
-    written.remove().unwrap().witness.verify().require_fresh().unwrap();
-    assert_eq!(writes(&server), 3);
+    let it = || witness(&trusting(&relay.origin()), &format!("{}/f", relay.origin()));
+    for content in ["aaa", "bbb"] {
+        assert_fails(it().write(content), Indeterminate, "as this write would leave it");
+        assert_eq!(shelf.get("/f").unwrap(), content);
+    }
+    assert_fails(it().remove(), Indeterminate, "as this write would leave it");
+    assert_eq!((shelf.get("/f"), writes(&server)), (None, 3));
+}
+
+#[test]
+fn a_lost_refusal_is_not_done_because_the_winner_wrote_the_same_bytes() {
+    let shelf = Shelf::default();
+    shelf.put("/count", "1");
+    let server = Stub::start(move |request| {
+        if request.method == "PUT" {
+            shelf.put("/count", "2");
+        }
+        shelf.answer(request)
+    });
+    let relay = dropping_replies(&server.url(""), || ());
+    let reads = ReadSet::new(".").unwrap();
+    reads.attach(&trusting(&relay.origin()));
+    let count = Subject::parse(&format!("{}/count", relay.origin()));
+    let added = reads.update(count, |count| Ok(vec![count.unwrap()[0] + 1]));
+    assert_fails(added, Indeterminate, "another writer may have done the same");
+    assert_eq!(writes(&server), 1);
 }
 
 #[test]

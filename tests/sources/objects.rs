@@ -17,7 +17,7 @@ fn a_store_is_written_only_once_a_probe_has_shown_that_to_be_safe() {
     let store = Arc::new(InMemory::new());
     let objects = Arc::new(Objects::new("mem://box", store.clone()));
     let absent = witness(&objects, "mem://box/f");
-    assert_fails(absent.write("aaa"), ErrorKind::Unsupported, "drift-witness probe");
+    assert_fails(absent.write("aaa"), ErrorKind::Unenforced, "drift-witness probe");
     let probe = objects.probe("mem://box").unwrap();
     assert_eq!(probe.preconditions, Preconditions { remove: false, ..Preconditions::ALL });
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();

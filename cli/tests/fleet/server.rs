@@ -37,7 +37,7 @@ fn hosts<const N: usize>() -> ([Sandbox; N], String) {
 #[ignore = "needs MinIO; run under .ci/with-servers"]
 fn a_lease_passes_between_hosts_and_the_loser_cannot_write() {
     let ([a, b], probe) = hosts();
-    run(&a, "claim take ../é%2F --ttl 1h").exits(2).says("probe");
+    run(&a, "claim take ../é%2F --ttl 1h").exits(1).says("probe");
     for host in [&a, &b] {
         run(host, &probe).exits(0);
     }

@@ -10,7 +10,7 @@ use super::command::not_run;
 use super::name::Name;
 use super::value::Value;
 use crate::backoff::Backoff;
-use crate::{Error, ErrorKind, Result, Swap, Token};
+use crate::{Error, Result, Swap, Token};
 
 /// How long another git may hold the ref's lock before it counts as left behind.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -44,16 +44,9 @@ impl Git {
                 Ending::Committed => return Ok(done),
                 Ending::Withdrawn => return Ok(Swap::Refused),
                 Ending::NotPrepared(complaint) => complaint,
-                Ending::Unconfirmed(_) if holds(new).unwrap_or(false) => return Ok(done),
                 Ending::Unconfirmed(complaint) => {
-                    return Err(Error::new(
-                        ErrorKind::Indeterminate,
-                        format_args!(
-                            "git:{} may or may not have been written: {}. Read it before trying again",
-                            name.0,
-                            self.failure(complaint)
-                        ),
-                    ));
+                    let (subject, cause) = (format!("git:{}", name.0), self.failure(complaint));
+                    return Err(Error::unconfirmed(subject, cause, holds(new).unwrap_or(false)));
                 }
             };
             // A stale value and a held lock end with the same status.

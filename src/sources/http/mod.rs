@@ -42,6 +42,8 @@ pub struct Http {
 }
 
 impl Http {
+    pub(crate) const SCHEMES: &[&str] = &["http", "https"];
+
     /// A source with a deadline of 30 seconds, for bodies of up to 1 GiB.
     pub fn new() -> Http {
         Http {
@@ -123,8 +125,7 @@ impl Http {
 
 impl Source for Http {
     fn serves(&self, subject: &Subject) -> bool {
-        let scheme = subject.strip_prefix("").and_then(|name| name.split_once("://"));
-        scheme.is_some_and(|(scheme, _)| is_http(scheme))
+        subject.has_scheme(Http::SCHEMES)
     }
 
     fn observe(
@@ -174,10 +175,6 @@ impl fmt::Debug for Http {
     }
 }
 
-fn is_http(scheme: &str) -> bool {
-    scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
-}
-
 fn parse(text: &str) -> Result<Url> {
     refuse_credentials(text)?;
     // Text that is no URL may be a secret in the wrong place, so it is not repeated.
@@ -187,7 +184,7 @@ fn parse(text: &str) -> Result<Url> {
         return Err(invalid(&"it has a control character"));
     }
     let mut url = Url::parse(text).map_err(|why| invalid(&why))?;
-    if !is_http(url.scheme()) {
+    if !Http::SCHEMES.contains(&url.scheme()) {
         return Err(invalid(&"it must start with http:// or https://"));
     }
     refuse_credentials(url.as_str())?;

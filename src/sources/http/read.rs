@@ -8,7 +8,7 @@ use ureq::http::{HeaderMap, Method, Response};
 use url::Url;
 
 use super::client::{Silence, answered, drain, header};
-use super::{Http, is_http, parse};
+use super::{Http, parse};
 use crate::error::At;
 use crate::sources::remote::{Due, etag, failure};
 use crate::{Error, ErrorKind, Observation, Result, Sink, Subject, Token};
@@ -105,7 +105,11 @@ fn follow(from: &Url, headers: &HeaderMap) -> Result<Url, &'static str> {
     let place = headers.get("location").and_then(|place| str::from_utf8(place.as_bytes()).ok());
     let mut to = place
         .and_then(|place| from.join(place).ok())
-        .filter(|to| is_http(to.scheme()) && to.username().is_empty() && to.password().is_none())
+        .filter(|to| {
+            Http::SCHEMES.contains(&to.scheme())
+                && to.username().is_empty()
+                && to.password().is_none()
+        })
         .ok_or("it redirects to a place that cannot be followed")?;
     if (from.scheme(), to.scheme()) == ("https", "http") {
         return Err("it redirects from HTTPS to plain HTTP");

@@ -9,8 +9,8 @@ use super::client::{Silence, answered, drain, header};
 use super::{Http, parse};
 use crate::reading::Reading;
 use crate::source::Keep;
-use crate::sources::remote::{Server, etag, failure, indeterminate, no_strong_tag};
-use crate::{Digest, Result, Subject, Swap, Token};
+use crate::sources::remote::{Server, etag, failure, no_strong_tag};
+use crate::{Digest, Error, Result, Subject, Swap, Token};
 
 /// A server that refuses a body this long may hang up on it, and its 412 would be lost.
 const ASK_FIRST_FROM: usize = 256 << 10;
@@ -76,7 +76,7 @@ impl Http {
             match self.client.request(method, &url, &headers, body, self.deadlines.start()) {
                 Ok(response) => response,
                 Err(Silence::Unsent(cause)) => return Err(failure(subject, cause)),
-                Err(lost) => return self.read_back(subject, new, lost.cause()),
+                Err(lost) => return Err(self.read_back(subject, new, lost.cause())),
             };
         drain(&mut response);
         match response.status().as_u16() {
@@ -89,17 +89,14 @@ impl Http {
             404 | 409 | 410 if old.is_some() => Ok(Swap::Refused),
             301 | 307 | 308 | 400..=499 | 501 => Err(failure(subject, answered(&response))),
             // A gateway can fail after its server has written.
-            _ => self.read_back(subject, new, answered(&response)),
+            _ => Err(self.read_back(subject, new, answered(&response))),
         }
     }
 
-    fn read_back(&self, subject: &Subject, new: Option<&[u8]>, cause: String) -> Result<Swap> {
-        match Reading::take(self, subject, Keep::Nothing) {
-            Ok(now) if now.digest() == new.map(Digest::of) => {
-                Ok(Swap::Done(now.token().cloned().unwrap_or(Token::NONE)))
-            }
-            _ => Err(indeterminate(subject, cause)),
-        }
+    /// A URL does not say who wrote it, and two who add one to a counter send the same bytes.
+    fn read_back(&self, subject: &Subject, new: Option<&[u8]>, cause: String) -> Error {
+        let now = Reading::take(self, subject, Keep::Nothing);
+        Error::unconfirmed(subject, cause, now.is_ok_and(|now| now.digest() == new.map(Digest::of)))
     }
 }
 

@@ -44,9 +44,9 @@ impl Objects {
         Objects::over_buckets(config, false)
     }
 
-    /// The S3 endpoint, unless it is Amazon's. A stored [`Probe`](crate::sources::Probe)
-    /// holds only for the endpoint that it was made on, which its prefix does not name.
-    pub fn endpoint(&self) -> Option<&str> {
+    /// The S3 endpoint, unless it is Amazon's.
+    #[cfg(feature = "store")]
+    pub(crate) fn endpoint(&self) -> Option<&str> {
         match &self.stores {
             Stores::S3(buckets) => buckets.endpoint.as_deref(),
             Stores::One(_) => None,

@@ -7,7 +7,7 @@ use object_store::{Attribute, GetOptions, ObjectStoreExt, PutMode, PutOptions, P
 
 use super::fault::{Fault, Kind};
 use super::{Objects, Place, version};
-use crate::sources::remote::{Server, failure, indeterminate, no_strong_tag};
+use crate::sources::remote::{Server, failure, no_strong_tag};
 use crate::{Error, ErrorKind, Result, Subject, Swap, Token};
 
 /// Metadata that tells this write from another's of the same bytes. Azure allows no dash in it.
@@ -22,10 +22,10 @@ impl Server for Objects {
     }
 
     fn send(&self, subject: &Subject, old: Option<&Token>, new: Option<&[u8]>) -> Result<Swap> {
-        let unsupported = |why: &str| {
-            Error::new(ErrorKind::Unsupported, format_args!("{subject} was not changed: {why}"))
+        let unenforced = |why: &str| {
+            Error::new(ErrorKind::Unenforced, format_args!("{subject} was not changed: {why}"))
         };
-        let payload = PutPayload::from(new.ok_or_else(|| unsupported(CANNOT_REMOVE))?.to_vec());
+        let payload = PutPayload::from(new.ok_or_else(|| unenforced(CANNOT_REMOVE))?.to_vec());
         let mode = match old {
             Some(old) => {
                 PutMode::Update(version::condition(old).ok_or_else(|| no_strong_tag(subject))?)
@@ -52,10 +52,10 @@ impl Server for Objects {
             return Ok(Swap::Done(token));
         }
         match fault.kind {
-            _ if may_have_landed => Err(indeterminate(subject, fault.cause)),
+            _ if may_have_landed => Err(Error::unconfirmed(subject, fault.cause, false)),
             Kind::Conflict => Ok(Swap::Refused),
             Kind::Absent if old.is_some() => Ok(Swap::Refused),
-            Kind::Unsupported => Err(unsupported(&fault.cause)),
+            Kind::Unsupported => Err(unenforced(&fault.cause)),
             _ => Err(failure(subject, fault.cause)),
         }
     }

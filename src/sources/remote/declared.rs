@@ -30,7 +30,7 @@ impl Declared {
             return Ok(());
         }
         Err(Error::new(
-            ErrorKind::Unsupported,
+            ErrorKind::Unenforced,
             format_args!(
                 "{subject} was not written: its server is not known to enforce the precondition \
                  for {what}, so an update could be lost. Test it with `drift-witness probe \

@@ -22,20 +22,9 @@ pub(super) fn failure(subject: &Subject, cause: impl Display) -> Error {
     Error::new(ErrorKind::Source, format_args!("{subject}: {cause}"))
 }
 
-/// Finding the old content again proves nothing: the request may still be on its way.
-pub(super) fn indeterminate(subject: &Subject, cause: impl Display) -> Error {
-    Error::new(
-        ErrorKind::Indeterminate,
-        format_args!(
-            "{subject} may or may not have been written ({cause}), and reading it back did not \
-             settle that. Read it before trying again"
-        ),
-    )
-}
-
 pub(super) fn no_strong_tag(subject: &Subject) -> Error {
     Error::new(
-        ErrorKind::Unsupported,
+        ErrorKind::Unenforced,
         format_args!(
             "{subject} was not written: it came with no strong ETag of its own to make the write \
              conditional on"

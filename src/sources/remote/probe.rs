@@ -100,7 +100,7 @@ impl<S: Server> Trial<'_, S> {
         match self.lands(Some(&old), Some(&body())) {
             Ok(true) => {}
             Ok(false) => return Ok(Some("the server refused a write with the right ETag")),
-            Err(error) if error.kind() == crate::ErrorKind::Unsupported => {
+            Err(error) if error.kind() == crate::ErrorKind::Unenforced => {
                 return Ok(Some("the store has no conditional replace"));
             }
             Err(error) => return Err(error),

@@ -52,7 +52,7 @@ fn a_settled_object_is_verified_without_its_body() {
 fn the_probe_allows_create_and_replace_and_warns_of_deletes() {
     let objects = Arc::new(Objects::s3(s3_config(&variable("TEST_MINIO_URL"))));
     let absent = witness(&objects, &new_name());
-    assert_fails(absent.write("aaa"), ErrorKind::Unsupported, "drift-witness probe");
+    assert_fails(absent.write("aaa"), ErrorKind::Unenforced, "drift-witness probe");
     let probe = objects.probe(&format!("s3://{}", variable("TEST_MINIO_BUCKET"))).unwrap();
     assert_eq!(probe.preconditions, Preconditions { remove: false, ..Preconditions::ALL });
     assert_says(probe.reasons.concat(), "no conditional delete");

@@ -86,7 +86,7 @@ fn a_swap_is_refused_and_the_probe_says_why() {
         assert_says(&probe.reasons[1], why);
         assert_fails(
             witness(&http, &url).write("bbb"),
-            ErrorKind::Unsupported,
+            ErrorKind::Unenforced,
             "drift-witness probe",
         );
         assert_eq!(fs::read(path).unwrap(), b"aaa");
