@@ -4,9 +4,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use drift_witness::{
-    Error, ErrorKind, Expected, Observation, ReadSet, Result, Sink, Source, Subject, Swap, Token,
-};
+use drift_witness::sources::{Expected, Observation, Sink, Swap, Token};
+use drift_witness::{Error, ErrorKind, ReadSet, Result, Source, Subject};
 use rusqlite::{Connection, OptionalExtension, params};
 
 // Every write takes a random version. A counter would start again when a row is deleted

@@ -33,13 +33,13 @@
 //!
 //! # Beyond files
 //!
-//! | Need | Type | Feature |
+//! | Need | See | Feature |
 //! |---|---|---|
 //! | Git refs, URLs, objects, or a database row of your own | [`sources`], [`Source`] | none, `http`, `object`, `s3` |
 //! | What was derived from something that changed | [`Manifest`] | none |
 //! | Read sets that outlive a process | `Project` | `store`, or `bundled` to build SQLite too |
-//! | Reservations, and probes of a job's effect | `Claims`, `Effect` | `store` |
-//! | The policy for a coding agent's tools | `Agent` | `agent` |
+//! | Reservations, and probes of a job's effect | the modules `claim` and `effect` | `store` |
+//! | The policy for a coding agent's tools | the module `agent` | `agent` |
 //!
 //! # Limits
 //!
@@ -54,15 +54,16 @@ pub mod agent;
 mod backoff;
 mod check;
 #[cfg(feature = "store")]
-mod claim;
+pub mod claim;
 mod credentials;
 mod digest;
 #[cfg(feature = "store")]
-mod effect;
+pub mod effect;
 mod encoding;
 mod error;
 mod judge;
 mod lines;
+mod links;
 mod manifest;
 mod names;
 mod parallel;
@@ -70,7 +71,7 @@ mod parallel;
 mod period;
 mod printable;
 #[cfg(feature = "store")]
-mod project;
+pub mod project;
 mod read_set;
 mod reading;
 mod record;
@@ -94,9 +95,8 @@ pub use manifest::{Graph, Manifest, Plan};
 pub use printable::Printable;
 pub use read_set::ReadSet;
 pub use report::{Report, Work};
-pub use source::{Expected, Observation, Sink, Source, Swap};
+pub use source::Source;
 pub use subject::{Subject, ToSubject};
-pub use token::Token;
 pub use verdict::{
     Basis, BasisKind, Change, ChangeKind, Freshness, Hunk, Reason, ReasonKind, Verdict,
 };
@@ -104,10 +104,7 @@ pub use witness::{
     Reader, Witness, Written, adopt, create, fetch, glob, list, read, read_to_string, track, update,
 };
 #[cfg(feature = "store")]
-pub use {
-    claim::{Claim, ClaimState, ClaimStatus, Claims, Fact, FactKind, Holder, Terms},
-    effect::{Effect, EffectReport, EffectVerdict, Evidence, Expect, History, Sample},
-    period::Period,
-    project::{Health, Project, Status, Watched},
-    store::scope::ScopeInfo,
-};
+pub use {period::Period, project::Project};
+
+use source::{Expected, Observation, Sink, Swap};
+use token::Token;

@@ -6,7 +6,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use drift_witness::{Claim, ClaimState, Error, ErrorKind, Period, Printable, Result, Terms};
+use drift_witness::claim::{Claim, ClaimState, Terms};
+use drift_witness::{Error, ErrorKind, Period, Printable, Result};
 use jiff::Timestamp;
 use serde_json::json;
 

@@ -1,9 +1,9 @@
 //! The one-screen picture, and the effects that feed it.
 
-use drift_witness::{
-    ClaimState, ClaimStatus, EffectReport, EffectVerdict, Health, Period, Printable, Result,
-    ScopeInfo, Status,
-};
+use drift_witness::claim::{ClaimState, ClaimStatus};
+use drift_witness::effect::{EffectReport, EffectVerdict};
+use drift_witness::project::{Health, ScopeInfo, Status};
+use drift_witness::{Period, Printable, Result};
 use jiff::Timestamp;
 use serde_json::json;
 

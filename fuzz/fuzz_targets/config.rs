@@ -4,7 +4,8 @@
 
 mod scratch;
 
-use drift_witness::{History, Project};
+use drift_witness::Project;
+use drift_witness::effect::History;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let path = scratch::folder().join("drift-witness.toml");

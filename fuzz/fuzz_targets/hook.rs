@@ -6,9 +6,12 @@
 #[path = "../../cli/src/agents/event/mod.rs"]
 mod event;
 mod scratch;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/agent/shell/mod.rs"]
+mod shell;
 
-use drift_witness::agent::Script;
 use event::Action;
+use shell::Script;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let recognise = |command: &str| Script::parse(command).is_irreversible(&["npm publish"]);

@@ -4,7 +4,8 @@
 
 mod scratch;
 
-use drift_witness::{Project, Terms};
+use drift_witness::Project;
+use drift_witness::claim::Terms;
 use libfuzzer_sys::Corpus;
 
 const STORE: &[u8] = include_bytes!("../../tests/formats/1/store.sqlite");

@@ -4,7 +4,8 @@
 
 mod scratch;
 
-use drift_witness::{Effect, Expect, History, ReadSet, Sample, Witness};
+use drift_witness::effect::{Effect, Expect, History, Sample};
+use drift_witness::{ReadSet, Witness};
 use serde_json::{from_slice, from_value, to_value};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -3,7 +3,8 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use drift_witness::{self as dw, Error, ErrorKind, Result, Terms};
+use drift_witness::claim::Terms;
+use drift_witness::{self as dw, Error, ErrorKind, Result};
 use pyo3::exceptions::{PyException, PySystemExit};
 use pyo3::prelude::*;
 
@@ -17,11 +18,11 @@ use crate::witness::Witness;
 
 /// The claims of a project (`Project.claims`), or of a fleet on a shared source (`Claims.on`).
 #[pyclass(frozen, module = "drift_witness")]
-pub struct Claims(pub dw::Claims);
+pub struct Claims(pub dw::claim::Claims);
 
 impl Claims {
     /// The library's wait does not hear Python's signals, so it is done in slices.
-    fn wait_for(&self, name: &str, terms: &Terms, wait: Duration) -> Result<dw::Claim> {
+    fn wait_for(&self, name: &str, terms: &Terms, wait: Duration) -> Result<dw::claim::Claim> {
         // Each slice starts by asking often, which a shared server should be spared.
         let slice = Duration::from_millis(if self.0.is_shared() { 1000 } else { 100 });
         let start = Instant::now();
@@ -47,7 +48,7 @@ impl Claims {
     #[staticmethod]
     #[pyo3(signature = (source, prefix, *, clock_skew))]
     fn on(source: AnySource, prefix: &str, clock_skew: Span) -> Claims {
-        Claims(with_source!(&source, |source| dw::Claims::on(source, prefix, clock_skew.0)))
+        Claims(with_source!(&source, |source| dw::claim::Claims::on(source, prefix, clock_skew.0)))
     }
 
     /// Whether only leases can be taken here, as on a source that hosts share.
@@ -100,9 +101,9 @@ impl Claims {
 #[pyclass(frozen, module = "drift_witness")]
 pub struct Claim {
     /// Locked only without the GIL.
-    held: Mutex<Option<dw::Claim>>,
+    held: Mutex<Option<dw::claim::Claim>>,
     process: u32,
-    predecessor: Option<dw::Holder>,
+    predecessor: Option<dw::claim::Holder>,
     witness: dw::Witness,
     /// The claim's name.
     #[pyo3(get)]
@@ -113,7 +114,7 @@ pub struct Claim {
 }
 
 impl Claim {
-    fn new(name: &str, claim: dw::Claim) -> Claim {
+    fn new(name: &str, claim: dw::claim::Claim) -> Claim {
         Claim {
             process: std::process::id(),
             predecessor: claim.predecessor().cloned(),
@@ -124,7 +125,7 @@ impl Claim {
         }
     }
 
-    fn slot(&self) -> MutexGuard<'_, Option<dw::Claim>> {
+    fn slot(&self) -> MutexGuard<'_, Option<dw::claim::Claim>> {
         self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -132,7 +133,7 @@ impl Claim {
         invalid(format_args!("claim:{} has been released or detached", self.name))
     }
 
-    fn take(&self) -> Result<dw::Claim> {
+    fn take(&self) -> Result<dw::claim::Claim> {
         self.slot().take().ok_or_else(|| self.ended())
     }
 }
@@ -176,7 +177,7 @@ impl Claim {
 
     /// Let a lease run on after this process, for `Claims.resume` to pick up.
     fn detach(&self, py: Python<'_>) -> PyResult<()> {
-        run(py, || self.take().map(dw::Claim::detach))
+        run(py, || self.take().map(dw::claim::Claim::detach))
     }
 
     fn __enter__(this: Py<Claim>, py: Python<'_>) -> PyResult<Py<Claim>> {
@@ -200,7 +201,7 @@ impl Claim {
         let is_success = error.is_none()
             || (error.is_instance_of::<PySystemExit>() && !error.getattr("code")?.is_truthy()?);
         if is_success {
-            return run(py, || self.take().map_or(Ok(()), dw::Claim::release));
+            return run(py, || self.take().map_or(Ok(()), dw::claim::Claim::release));
         }
         // The type alone, since a message may hold content or a secret and this is stored.
         let why = format!("its holder raised {}", error.get_type().name()?);

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use drift_witness::{self as dw, Digest, Sample};
+use drift_witness::effect::Sample;
+use drift_witness::{self as dw, Digest};
 use pyo3::prelude::*;
 
 use crate::arguments::{Content, Moment, Span, callable, choice, wrong_type};
@@ -16,7 +17,7 @@ use crate::records::{self, Object, Reduced, quote};
 /// `probe()` returns a number, or a str or bytes that should change. `expect` is "increase" or
 /// "change", once in each `period`. If the probe raises, the verdict is unknown.
 #[pyclass(frozen, module = "drift_witness")]
-pub struct Effect(pub dw::Effect);
+pub struct Effect(pub dw::effect::Effect);
 
 fn sample(value: &Bound<'_, PyAny>) -> PyResult<Sample> {
     let number = value.extract().map(Sample::Number);
@@ -40,7 +41,7 @@ impl Effect {
     ) -> PyResult<Effect> {
         let probe = callable(probe)?;
         let probe = move || call_back(|py| sample(&probe.bind(py).call0()?));
-        let effect = dw::Effect::new(name, choice("expect", expect)?, period.0, probe);
+        let effect = dw::effect::Effect::new(name, choice("expect", expect)?, period.0, probe);
         Ok(Effect(effect.evidence(choice("evidence", evidence)?)))
     }
 
@@ -56,8 +57,13 @@ impl Effect {
         timeout: Option<Span>,
     ) -> PyResult<Effect> {
         let timeout = timeout.map_or(Duration::from_secs(30), |timeout| timeout.0);
-        let effect =
-            dw::Effect::of_command(name, choice("expect", expect)?, period.0, command, timeout);
+        let effect = dw::effect::Effect::of_command(
+            name,
+            choice("expect", expect)?,
+            period.0,
+            command,
+            timeout,
+        );
         Ok(Effect(effect.evidence(choice("evidence", evidence)?)))
     }
 
@@ -76,7 +82,7 @@ impl Effect {
     ) -> PyResult<Effect> {
         let (expect, evidence) = (choice("expect", expect)?, choice("evidence", evidence)?);
         let subject = run(py, || reads.subject(subject))?;
-        let effect = dw::Effect::of_subject(name, expect, period.0, subject, &reads.set);
+        let effect = dw::effect::Effect::of_subject(name, expect, period.0, subject, &reads.set);
         Ok(Effect(effect.evidence(evidence)))
     }
 
@@ -117,13 +123,13 @@ impl Effect {
 /// The samples of one effect, for a caller that keeps them itself. It pickles and goes to JSON.
 #[pyclass(eq, module = "drift_witness")]
 #[derive(PartialEq)]
-pub struct History(dw::History);
+pub struct History(dw::effect::History);
 
 #[pymethods]
 impl History {
     #[new]
     fn new() -> History {
-        History(dw::History::default())
+        History(dw::effect::History::default())
     }
 
     /// The history as versioned JSON.

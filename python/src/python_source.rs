@@ -2,9 +2,8 @@
 
 use std::io::Write;
 
-use drift_witness::{
-    Error, ErrorKind, Expected, Observation, Result, Sink, Source, Subject, Swap, Token,
-};
+use drift_witness::sources::{Expected, Observation, Sink, Swap, Token};
+use drift_witness::{Error, ErrorKind, Result, Source, Subject};
 use pyo3::prelude::*;
 
 use crate::arguments::{Content, wrong_type};

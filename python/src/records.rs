@@ -1,7 +1,10 @@
 //! The library's plain data as Python values: the dataclasses of `_records.py`, JSON and pickles.
 
+use drift_witness::claim::{ClaimStatus, Holder};
+use drift_witness::effect::{EffectReport, Sample};
+use drift_witness::project::ScopeInfo;
 use drift_witness::sources::Probe;
-use drift_witness::{ClaimStatus, EffectReport, Holder, Hunk, Result, Sample, ScopeInfo, Work};
+use drift_witness::{Hunk, Result, Work};
 use jiff::Timestamp;
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;

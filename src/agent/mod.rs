@@ -34,7 +34,7 @@ use std::path::{Path, PathBuf};
 
 pub use answer::Answer;
 pub use read::Shown;
-pub use shell::Script;
+use shell::Script;
 pub use view::Output;
 pub use write::{Chunk, Receipt, Write};
 
@@ -54,13 +54,13 @@ pub struct Agent {
     reads: ReadSet,
     area: String,
     folder: PathBuf,
-    client: Client,
+    habits: Habits,
     report_only: bool,
 }
 
 /// How a framework alters what passes through it. The default alters nothing.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Client {
+pub struct Habits {
     /// What its read tool puts at the end of a line that it has shortened.
     pub cut_line_mark: Option<&'static str>,
     /// Commands may print to a terminal, which expands tabs and drops escape codes.
@@ -78,7 +78,7 @@ impl Agent {
             reads: project.scope(scope)?,
             area: notes_area(scope),
             folder: project.root().to_owned(),
-            client: Client::default(),
+            habits: Habits::default(),
             report_only: project.config.agent.report_only,
         })
     }
@@ -91,8 +91,8 @@ impl Agent {
 
     /// The same agent, run by a framework with these habits.
     #[must_use]
-    pub fn with_client(self, client: Client) -> Agent {
-        Agent { client, ..self }
+    pub fn with_habits(self, habits: Habits) -> Agent {
+        Agent { habits, ..self }
     }
 
     /// The same agent, with each refusal logged in the state folder and the tool let through.

@@ -197,7 +197,7 @@ impl Agent {
         let Some(content) = sight.now.content.as_deref() else {
             return sight.exists().then_some(ALL);
         };
-        let compare = |file: &str| compare(file, lines, text, cut, self.client.cut_line_mark);
+        let compare = |file: &str| compare(file, lines, text, cut, self.habits.cut_line_mark);
         text::wide(content)
             .and_then(|file| compare(&file))
             .or_else(|| compare(&String::from_utf8_lossy(content)))

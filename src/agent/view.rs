@@ -26,7 +26,7 @@ pub enum Output {
     Pending,
     /// The framework does not say. The model is taken to have got all of it.
     #[default]
-    Unknown,
+    Unreported,
 }
 
 impl Agent {
@@ -56,7 +56,7 @@ impl Agent {
         let content = String::from_utf8_lossy(content);
         let lines: Vec<_> = content.split_inclusive('\n').collect();
         let Some(selected) = view.select(&lines) else { return Ok(()) };
-        let is_terminal = self.client.has_terminal;
+        let is_terminal = self.habits.has_terminal;
         let printer =
             Printer { is_terminal, evens_spaces: view.is_numbered || content.contains('\t') };
         let print = |at: &usize| match view.is_numbered {

@@ -115,7 +115,7 @@ impl Claim {
         self.end(Some(why))
     }
 
-    /// Lets a lease run on after this process, for [`Claims::resume`](crate::Claims::resume)
+    /// Lets a lease run on after this process, for [`Claims::resume`](crate::claim::Claims::resume)
     /// to pick up. A process claim is left abandoned.
     pub fn detach(mut self) {
         self.owner = None;

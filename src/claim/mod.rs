@@ -2,8 +2,10 @@
 
 mod entry;
 mod held;
+mod local;
 mod lock;
 mod register;
+mod terms;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -14,8 +16,10 @@ pub use entry::{ClaimState, ClaimStatus, Fact, FactKind, Holder};
 use entry::{Grant, Proof};
 pub use held::Claim;
 use jiff::Timestamp;
+use local::Local;
 use lock::LockFiles;
-use register::{Local, Place, Register};
+use register::{Place, Register};
+pub use terms::Terms;
 
 use crate::backoff::Backoff;
 use crate::store::Store;
@@ -25,7 +29,8 @@ use crate::{Error, ErrorKind, ReadSet, Result, Source, Subject, sys};
 /// The claims of a project, or of a fleet on a shared source.
 ///
 /// ```no_run
-/// use drift_witness::{Project, Terms};
+/// use drift_witness::claim::Terms;
+/// use drift_witness::Project;
 ///
 /// let project = Project::discover()?;
 /// let reads = project.scope("deployer")?;
@@ -35,41 +40,6 @@ use crate::{Error, ErrorKind, ReadSet, Result, Source, Subject, sys};
 /// ```
 #[derive(Clone)]
 pub struct Claims(Arc<Register>);
-
-/// Who asks for a claim, and how.
-#[derive(Clone, Debug)]
-pub struct Terms {
-    who: String,
-    purpose: String,
-    ttl: Option<Duration>,
-    wait: Duration,
-}
-
-impl Terms {
-    /// A process claim, held by a kernel lock for as long as this process lives, and tried once.
-    pub fn new(who: impl Into<String>) -> Terms {
-        Terms { who: who.into(), purpose: String::new(), ttl: None, wait: Duration::ZERO }
-    }
-
-    /// Says what the claim is for. Anyone who looks at the claim sees it.
-    #[must_use]
-    pub fn purpose(self, purpose: impl Into<String>) -> Terms {
-        Terms { purpose: purpose.into(), ..self }
-    }
-
-    /// Makes it a lease that runs out after `ttl` unless [renewed](Claim::renew),
-    /// for a holder that is not one process or is on another host.
-    #[must_use]
-    pub fn lease(self, ttl: Duration) -> Terms {
-        Terms { ttl: Some(ttl), ..self }
-    }
-
-    /// Waits up to this long for the claim.
-    #[must_use]
-    pub fn wait(self, wait: Duration) -> Terms {
-        Terms { wait, ..self }
-    }
-}
 
 impl Claims {
     /// Leases kept on a source that can swap, under names that start with `prefix`,

@@ -17,7 +17,7 @@ use crate::{Digest, Printable, ReadSet, Result, Subject};
 /// A probe of what a job achieves, rather than of what it reports.
 ///
 /// ```
-/// use drift_witness::{Effect, EffectVerdict, Evidence, Expect, History, Sample};
+/// use drift_witness::effect::{Effect, EffectVerdict, Evidence, Expect, History, Sample};
 /// use std::time::Duration;
 ///
 /// let day = Duration::from_secs(24 * 3600);

@@ -2,6 +2,7 @@
 
 mod assess;
 mod draft;
+mod follow;
 mod graph;
 pub(crate) mod node;
 mod part;

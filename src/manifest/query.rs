@@ -1,19 +1,14 @@
 //! Questions to the manifest.
 
-use std::collections::HashSet;
-
 use super::Manifest;
 use super::graph::{Graph, GraphNode};
 use super::node::{Id, Node, Nodes};
 use super::part::Part;
 use super::plan::name_in;
 use crate::names::Names;
-use crate::read_set::Upstream;
 use crate::reading::Reading;
 use crate::source::Keep;
-use crate::{
-    Freshness, ReadSet, Reason, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Work,
-};
+use crate::{Freshness, Reason, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Work};
 
 impl Manifest {
     /// Checks every output. The findings are the outputs that are not fresh, in an
@@ -61,15 +56,6 @@ impl Manifest {
             )
         };
         check().unwrap_or_else(Report::failed)
-    }
-
-    /// Verifies a read set, and what its subjects were derived from. A stored scope does this by itself.
-    ///
-    /// An output that was only edited by hand is no drift to a set that has seen its current bytes.
-    pub fn verify(&self, reads: &ReadSet) -> Report {
-        reads
-            .verify_all(Some(&Follower { manifest: self, reads }), false)
-            .unwrap_or_else(Report::failed)
     }
 
     /// The outputs that depend on `subject`, directly or not, in an order fit for rebuilding.
@@ -160,66 +146,5 @@ impl Manifest {
             None => self.real(subject).map_or(Ok(None), |real| by_name(&real)),
             found => Ok(found),
         }
-    }
-}
-
-impl Upstream for Manifest {
-    fn is_empty(&self) -> Result<bool> {
-        self.shelf.ask(|nodes| Ok(nodes.next_id()? == 0))
-    }
-
-    fn follow(&self, subjects: &[Subject], work: &mut Work) -> Result<Vec<Verdict>> {
-        // A lookup costs about as much as loading this many nodes in bulk.
-        const NODES_A_LOOKUP: usize = 4;
-        let (ids, part) = self.shelf.ask(|nodes| {
-            if subjects.len() * NODES_A_LOOKUP > nodes.next_id()? as usize {
-                let part = Part::whole(nodes)?;
-                let by_subject: std::collections::HashMap<_, _> =
-                    part.nodes.iter().map(|node| (node.subject(), node.id)).collect();
-                let ids: Vec<_> = subjects
-                    .iter()
-                    .filter_map(|subject| by_subject.get(subject).copied())
-                    .collect();
-                return Ok((ids, part));
-            }
-            let ids = subjects
-                .iter()
-                .filter_map(|subject| nodes.find(subject).transpose())
-                .collect::<Result<Vec<_>>>()?;
-            let part = Part::upstream_of(nodes, ids.iter().copied())?;
-            Ok((ids, part))
-        })?;
-        // `subjects` has the real names too, so where a symlink once led does not count.
-        let node = |id| part.position(id).map(|at| &part.nodes[at]);
-        let mut roots = Vec::new();
-        for id in ids {
-            if let Some(output) = node(id)?.output(|id| node(id).cloned())? {
-                roots.push(part.position(output)?);
-            }
-        }
-        let assessment = self.assess(&part, &roots, false, work)?;
-        let mut reported = HashSet::new();
-        let findings = roots.iter().filter_map(|at| assessment.inherited(*at));
-        Ok(findings.filter(|finding| reported.insert(finding.subject())).cloned().collect())
-    }
-}
-
-/// The manifest as seen from a set that may have another root.
-struct Follower<'a> {
-    manifest: &'a Manifest,
-    reads: &'a ReadSet,
-}
-
-impl Upstream for Follower<'_> {
-    fn is_empty(&self) -> Result<bool> {
-        self.manifest.is_empty()
-    }
-
-    fn follow(&self, subjects: &[Subject], work: &mut Work) -> Result<Vec<Verdict>> {
-        let subjects = subjects
-            .iter()
-            .map(|subject| self.manifest.respell(self.reads, subject))
-            .collect::<Result<Vec<_>>>()?;
-        self.manifest.follow(&subjects, work)
     }
 }

@@ -7,8 +7,9 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::effect::{Evidence, Expect};
 use crate::error::At;
-use crate::{Error, Evidence, Expect, Period, Result, Trust, sys};
+use crate::{Error, Period, Result, Trust, sys};
 
 pub(super) const FILE_NAME: &str = "drift-witness.toml";
 pub(super) const TEMPLATE: &str = include_str!("drift-witness.toml");

@@ -7,9 +7,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Project;
+use crate::effect::{Effect, EffectReport, History};
 use crate::read_set::ledger::Memory;
 use crate::store::notes::Notes;
-use crate::{Digest, Effect, EffectReport, History, ReadSet, Result, Subject};
+use crate::{Digest, ReadSet, Result, Subject};
 
 impl Project {
     /// The effects in the config. Nothing runs until one is checked.

@@ -18,13 +18,15 @@ use place::{CONFIG_VARIABLE, PROJECT_VARIABLE, Place};
 use remote::Remote;
 pub use status::{Health, Status, Watched};
 
+use crate::claim::Claims;
 use crate::error::At;
 use crate::root::Root;
 use crate::sources::{Probe, Sources};
 use crate::store::Store;
 use crate::store::scope::Scope;
+pub use crate::store::scope::ScopeInfo;
 use crate::subject::utf8;
-use crate::{Claims, Error, ErrorKind, Manifest, ReadSet, Result, ScopeInfo, Source, Subject};
+use crate::{Error, ErrorKind, Manifest, ReadSet, Result, Source, Subject};
 
 /// A root folder with durable state: named read sets, a manifest, claims and effects.
 ///

@@ -54,7 +54,7 @@ impl Place {
         // A project's own config may be a link to a shared one. A link under another name is only a way to it.
         let absolute = std::path::absolute(path).at(path)?;
         let path = if path.ends_with(FILE_NAME) {
-            crate::root::real_entry(&absolute)
+            crate::links::real_entry(&absolute)
         } else {
             absolute.canonicalize()
         }

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Project;
+use crate::claim::{ClaimState, ClaimStatus, Claims};
+use crate::effect::{EffectReport, EffectVerdict};
+use crate::project::ScopeInfo;
 use crate::read_set::Upstream;
-use crate::{
-    ClaimState, ClaimStatus, Claims, EffectReport, EffectVerdict, Freshness, Result, ScopeInfo,
-    Verdict,
-};
+use crate::{Freshness, Result, Verdict};
 
 /// Where a project's answers come from, and what needs attention.
 #[derive(Clone, Debug, Serialize)]

@@ -4,6 +4,7 @@ mod checkpoint;
 pub(crate) mod ledger;
 mod read;
 mod refresh;
+mod spellings;
 mod verify;
 mod write;
 

@@ -5,10 +5,10 @@ use std::sync::{Arc, PoisonError};
 
 use super::ReadSet;
 use crate::judge::Seen;
+use crate::links::{real_entry, real_path};
 use crate::names::Names;
 use crate::reading::Reading;
 use crate::record::{Detail, Record};
-use crate::root::{follow_links, real_entry, real_path};
 use crate::source::Keep;
 use crate::subject::LIST;
 use crate::write::{Intent, Landed, Writer, update};
@@ -112,50 +112,6 @@ impl ReadSet {
             Some(Freshness::Drifted) => Err(Error::stopped(ErrorKind::Refused, findings)),
             Some(_) => Err(Error::stopped(ErrorKind::Unknown, findings)),
         }
-    }
-
-    /// The set's records of the file that `subject` names, however they spell it.
-    pub(crate) fn spellings(
-        &self,
-        subject: &Subject,
-        now: Option<&Reading>,
-    ) -> Result<Vec<Record>> {
-        let root = self.sources.root();
-        let Some(path) = subject.as_path().map(|path| root.locate(path)) else {
-            return Ok(self.ledger.get(subject)?.into_iter().collect());
-        };
-        let target = follow_links(&path).unwrap_or_else(|_| path.to_path_buf());
-        let name = target.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        let (digest, stamp) =
-            (now.and_then(Reading::digest), now.and_then(Reading::token).and_then(Token::stamp));
-        let is_inode = |other: Option<&crate::token::Stamp>| {
-            other.zip(stamp).is_some_and(|(a, b)| a.is_same_file(b))
-        };
-        // Resolving every path would cost more than the write, so only likely ones are.
-        let is_likely = |record: &Record| {
-            record.subject.as_str().ends_with(name)
-                || record.real.is_some()
-                // An absence or a pieced-together version has no digest or inode to go by.
-                || (record.seen.token().is_none()
-                    && (record.seen == Seen::Absent) == digest.is_none())
-                || (digest.is_some() && record.seen.digest() == digest)
-                || is_inode(record.seen.token().and_then(Token::stamp))
-        };
-        let is_same = |other: &Path| {
-            is_inode(sys::stat(other).ok().map(|status| status.stamp).as_ref())
-                || (stamp.is_none_or(|stamp| stamp.inode == 0)
-                    && real_path(other)
-                        .is_ok_and(|other| real_path(&path).is_ok_and(|real| real == other)))
-        };
-        let is_spelling = |record: &Record| {
-            record.subject == *subject
-                || record
-                    .subject
-                    .as_path()
-                    .is_some_and(|other| is_likely(record) && is_same(&root.locate(other)))
-        };
-        let found = self.select(|record| is_spelling(record).then(|| record.clone()))?;
-        found.into_iter().filter_map(|record| self.complete(record).transpose()).collect()
     }
 
     /// Takes in the set's own write, under every spelling, and returns the subject's new record.

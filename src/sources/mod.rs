@@ -1,4 +1,4 @@
-//! The sources that come with the crate, and which source serves which subject.
+//! The sources that come with the crate, and what a [`Source`](crate::Source) of your own works with.
 
 pub(crate) mod file;
 pub(crate) mod git;
@@ -11,9 +11,7 @@ mod object;
 mod preconditions;
 #[cfg(any(feature = "http", feature = "object"))]
 mod remote;
-
-use std::collections::HashMap;
-use std::sync::{Arc, PoisonError, RwLock};
+mod routing;
 
 pub(crate) use file::Files;
 pub use git::Git;
@@ -23,78 +21,8 @@ pub(crate) use listing::Listings;
 #[cfg(feature = "object")]
 pub use object::Objects;
 pub use preconditions::{Preconditions, Probe};
+pub(crate) use routing::{Sources, unserved};
 
 pub use crate::credentials::refuse_credentials;
-use crate::root::Root;
-use crate::{Error, ErrorKind, Result, Source, Subject};
-
-/// The sources of one root.
-pub(crate) struct Sources {
-    pub files: Arc<Files>,
-    others: RwLock<Others>,
-}
-
-struct Others {
-    /// The latest comes last and is asked first.
-    attached: Vec<Arc<dyn Source>>,
-    /// A subject goes back to the source that fetched it, since two sources of
-    /// one kind can hold different credentials or databases.
-    fetched: HashMap<Subject, Arc<dyn Source>>,
-}
-
-impl Sources {
-    pub fn new(root: Root) -> Sources {
-        let attached: Vec<Arc<dyn Source>> =
-            vec![Arc::new(Git::new(root.path())), Arc::new(Listings(root.clone()))];
-        Sources {
-            files: Arc::new(Files(root)),
-            others: RwLock::new(Others { attached, fetched: HashMap::new() }),
-        }
-    }
-
-    pub fn root(&self) -> &Root {
-        &self.files.0
-    }
-
-    pub fn attach(&self, source: Arc<dyn Source>) {
-        let attached = &mut self.others.write().unwrap_or_else(PoisonError::into_inner).attached;
-        attached.retain(|other| !Arc::ptr_eq(other, &source));
-        attached.push(source);
-    }
-
-    pub fn route(&self, subject: &Subject, source: Arc<dyn Source>) {
-        self.others
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .fetched
-            .insert(subject.clone(), source);
-    }
-
-    pub fn serving(&self, subject: &Subject) -> Result<Arc<dyn Source>> {
-        if subject.is_file() {
-            return Ok(self.files.clone());
-        }
-        // A source's own code does not run under the lock.
-        let attached = {
-            let others = self.others.read().unwrap_or_else(PoisonError::into_inner);
-            if let Some(source) = others.fetched.get(subject) {
-                return Ok(source.clone());
-            }
-            others.attached.clone()
-        };
-        attached
-            .into_iter()
-            .rev()
-            .find(|source| source.serves(subject))
-            .ok_or_else(|| unserved(subject))
-    }
-}
-
-pub(crate) fn unserved(subject: &Subject) -> Error {
-    refuse_credentials(subject.as_str()).err().unwrap_or_else(|| {
-        Error::new(
-            ErrorKind::Unsupported,
-            format_args!("no source that serves {subject} is attached"),
-        )
-    })
-}
+pub use crate::source::{Expected, Observation, Sink, Swap};
+pub use crate::token::Token;

@@ -4,9 +4,8 @@ use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use drift_witness::{
-    Error, ErrorKind, Expected, Observation, Result, Sink, Source, Subject, Swap, Token,
-};
+use drift_witness::sources::{Expected, Observation, Sink, Swap, Token};
+use drift_witness::{Error, ErrorKind, Result, Source, Subject};
 
 use crate::support::Folder;
 

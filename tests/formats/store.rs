@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use drift_witness::{
-    ClaimState, EffectVerdict, FactKind, History, Project, ReadSet, Report, Sample, Terms, Verdict,
-};
+use drift_witness::claim::{ClaimState, FactKind, Terms};
+use drift_witness::effect::{EffectVerdict, History, Sample};
+use drift_witness::{Project, ReadSet, Report, Verdict};
 use tempfile::TempDir;
 
 const CONFIG: &str = "[effect.posts]\nsubject = 'glob:*.md'\nexpect = 'increase'\nperiod = '1h'\n";

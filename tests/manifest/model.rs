@@ -5,7 +5,8 @@ use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use drift_witness::Freshness::{self, Drifted, Fresh, Unknown};
-use drift_witness::{Error, ErrorKind, Observation, Report, Result, Sink, Source, Subject, Token};
+use drift_witness::sources::{Observation, Sink, Token};
+use drift_witness::{Error, ErrorKind, Report, Result, Source, Subject};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

@@ -5,10 +5,8 @@ use std::sync::Arc;
 
 use drift_witness::Freshness::{Drifted, Fresh, Unknown};
 use drift_witness::sources::Git;
-use drift_witness::{
-    ErrorKind, Expected, Observation, ReadSet, Result, Sink, Source, Subject, Swap, Token, Trust,
-    fetch,
-};
+use drift_witness::sources::{Expected, Observation, Sink, Swap, Token};
+use drift_witness::{ErrorKind, ReadSet, Result, Source, Subject, Trust, fetch};
 
 use crate::support::repository::Repository;
 use crate::support::*;

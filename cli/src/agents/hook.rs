@@ -25,7 +25,7 @@ pub fn answer(client: Client, report_only: bool, options: &Options) -> Exit {
         name = event;
         let folder = std::path::absolute(&folder).unwrap_or(folder);
         let agent =
-            Agent::new(&project, &scope)?.in_folder(folder).with_client(client.adapter().habits);
+            Agent::new(&project, &scope)?.in_folder(folder).with_habits(client.adapter().habits);
         act(if report_only { agent.report_only() } else { agent }, client, action)
     };
     let answer = catch_unwind(AssertUnwindSafe(attempt))

@@ -1,6 +1,5 @@
 //! Irreversible steps, and git's HEAD.
 
-use drift_witness::agent::Script;
 use serde_json::json;
 
 use crate::client::{COMMIT, Client, change, with, with_each};
@@ -117,51 +116,4 @@ fn the_config_replaces_the_built_in_list_and_is_never_run() {
         before("touch ran").refuses("f was modified");
         assert!(!sandbox.path("ran").exists());
     });
-}
-
-#[test]
-fn a_step_is_recognised_wherever_the_shell_would_run_it() {
-    let deep = format!("{}true{}", "( ".repeat(5000), " )".repeat(5000));
-    for command in [
-        "cd x && git -C y commit",
-        "git -c a=b --no-pager push origin",
-        "A=$B env C=$D /usr/bin/git \"commit\"",
-        "make; (sudo -u me timeout 9 git push) | tee log",
-        "echo \"$(git push)\"",
-        "if true; then git commit -m --dry-run; fi",
-        "bash -lc 'git add . && git commit'",
-        "sh -c \"git commit -m $X\"",
-        "eval git push",
-        "git commit -m \"$(cat <<'EOF'\nIt's done\nEOF\n)\"",
-        "cat > f <<EOF && git push\nx\nEOF",
-        "cat <<EOF | git commit -F -\nx\nEOF",
-        "bash <<EOF\ngit push\nEOF",
-        "git \\\n  push",
-        "terraform -chdir=x apply",
-        "npm --tag next publish",
-        &deep,
-    ] {
-        assert!(
-            Script::parse(command).is_irreversible(&["terraform apply", "npm publish"]),
-            "{command:.80}"
-        );
-    }
-}
-
-#[test]
-fn words_that_only_mention_a_step_are_none() {
-    for command in [
-        "echo \"git commit\"",
-        "echo git push # git push",
-        "cat <<EOF\ngit commit\nEOF",
-        "git log --grep commit",
-        "git stash push",
-        "git push --dry-run",
-        "git -C commit status",
-        "npm install publish",
-        "grep -r 'npm publish' .",
-        "",
-    ] {
-        assert!(!Script::parse(command).is_irreversible(&["npm publish"]), "{command}");
-    }
 }

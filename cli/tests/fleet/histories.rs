@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use drift_witness::EffectVerdict::{self, Moved, Stalled, Unknown};
-use drift_witness::{
-    Digest, Effect, EffectReport, Error, ErrorKind, Evidence, Expect, History, Sample,
-};
+use drift_witness::effect::EffectVerdict::{self, Moved, Stalled, Unknown};
+use drift_witness::effect::{Effect, EffectReport, Evidence, Expect, History, Sample};
+use drift_witness::{Digest, Error, ErrorKind};
 use jiff::Timestamp;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);

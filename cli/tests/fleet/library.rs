@@ -6,10 +6,9 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use drift_witness::{
-    ClaimState, Claims, Digest, Error, ErrorKind, Expected, FactKind, Observation, Result, Sink,
-    Source, Subject, Swap, Terms, Token,
-};
+use drift_witness::claim::{ClaimState, Claims, FactKind, Terms};
+use drift_witness::sources::{Expected, Observation, Sink, Swap, Token};
+use drift_witness::{Digest, Error, ErrorKind, Result, Source, Subject};
 
 use crate::open;
 use crate::support::Sandbox;

@@ -1,6 +1,6 @@
 //! Process claims, and what `claim run` does with its command.
 
-use drift_witness::Terms;
+use drift_witness::claim::Terms;
 use rustix::process::Signal;
 
 use crate::holder::Holder;

@@ -50,24 +50,24 @@ impl Script {
             || self.steps.iter().any(|step| is_irreversible(step) && !step.is_rehearsal())
     }
 
-    pub(in crate::agent) fn may_move_head(&self) -> bool {
+    pub fn may_move_head(&self) -> bool {
         self.steps.iter().filter_map(Step::git).any(|(command, _)| !LEAVE_HEAD.contains(&command))
     }
 
     /// The first folder that it changes to, if where that is depends on where it starts.
-    pub(in crate::agent) fn first_relative_folder(&self) -> Option<&Path> {
+    pub fn first_relative_folder(&self) -> Option<&Path> {
         let mut folders = self.steps.iter().filter_map(|step| step.folder.as_deref());
         folders.find(|folder| folder.is_relative() && !folder.as_os_str().is_empty())
     }
 
     /// Whether all that it prints is one view of one file.
-    pub(in crate::agent) fn is_one_view(&self) -> bool {
+    pub fn is_one_view(&self) -> bool {
         let printing = self.steps.iter().filter(|step| step.program != "cd").count();
         matches!(&self.views[..], [view] if view.steps == printing) && !self.is_opaque
     }
 
     /// The files and folders that it removes.
-    pub(in crate::agent) fn removed(&self) -> Vec<PathBuf> {
+    pub fn removed(&self) -> Vec<PathBuf> {
         let removed = |step: &Step| {
             let arguments = match (step.program.as_str(), step.git()) {
                 ("rm" | "unlink", _) => &step.arguments[..],
@@ -80,7 +80,7 @@ impl Script {
     }
 
     /// The files whose content it replaces.
-    pub(in crate::agent) fn replaced(&self) -> Vec<PathBuf> {
+    pub fn replaced(&self) -> Vec<PathBuf> {
         let replaced = |step: &Step| {
             let mut paths: Vec<_> = operands(&step.arguments).collect();
             match step.program.as_str() {
@@ -98,7 +98,7 @@ impl Script {
     }
 
     /// The text given to each `apply_patch`, and the folder that it runs in.
-    pub(in crate::agent) fn patches(&self) -> impl Iterator<Item = (&Path, &str)> {
+    pub fn patches(&self) -> impl Iterator<Item = (&Path, &str)> {
         self.steps.iter().filter(|step| step.program == "apply_patch").filter_map(|step| {
             let argument = step.arguments.first().and_then(Option::as_deref);
             Some((step.folder.as_deref()?, step.here_document.as_deref().or(argument)?))
@@ -161,4 +161,56 @@ fn operands(arguments: &[Option<String>]) -> impl Iterator<Item = &str> {
         .flatten()
         .map(String::as_str)
         .filter(|word| !word.is_empty() && !word.starts_with('-'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_is_recognised_wherever_the_shell_would_run_it() {
+        let deep = format!("{}true{}", "( ".repeat(5000), " )".repeat(5000));
+        for command in [
+            "cd x && git -C y commit",
+            "git -c a=b --no-pager push origin",
+            "A=$B env C=$D /usr/bin/git \"commit\"",
+            "make; (sudo -u me timeout 9 git push) | tee log",
+            "echo \"$(git push)\"",
+            "if true; then git commit -m --dry-run; fi",
+            "bash -lc 'git add . && git commit'",
+            "sh -c \"git commit -m $X\"",
+            "eval git push",
+            "git commit -m \"$(cat <<'EOF'\nIt's done\nEOF\n)\"",
+            "cat > f <<EOF && git push\nx\nEOF",
+            "cat <<EOF | git commit -F -\nx\nEOF",
+            "bash <<EOF\ngit push\nEOF",
+            "git \\\n  push",
+            "terraform -chdir=x apply",
+            "npm --tag next publish",
+            &deep,
+        ] {
+            assert!(
+                Script::parse(command).is_irreversible(&["terraform apply", "npm publish"]),
+                "{command:.80}"
+            );
+        }
+    }
+
+    #[test]
+    fn words_that_only_mention_a_step_are_none() {
+        for command in [
+            "echo \"git commit\"",
+            "echo git push # git push",
+            "cat <<EOF\ngit commit\nEOF",
+            "git log --grep commit",
+            "git stash push",
+            "git push --dry-run",
+            "git -C commit status",
+            "npm install publish",
+            "grep -r 'npm publish' .",
+            "",
+        ] {
+            assert!(!Script::parse(command).is_irreversible(&["npm publish"]), "{command}");
+        }
+    }
 }

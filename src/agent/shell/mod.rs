@@ -9,18 +9,12 @@ use std::path::PathBuf;
 pub(super) use viewer::Viewing;
 
 /// The simple commands of a shell command line, wherever in it they stand.
-///
-/// ```
-/// # use drift_witness::agent::Script;
-/// assert!(Script::parse("cd x && git -C y commit").is_irreversible(&[]));
-/// assert!(!Script::parse(r#"echo "git commit""#).is_irreversible(&[]));
-/// ```
 #[derive(Clone, Debug, Default)]
-pub struct Script {
+pub(super) struct Script {
     steps: Vec<Step>,
     /// Some of it was past the parser's limits, and may do anything.
     is_opaque: bool,
-    pub(super) views: Vec<Viewing>,
+    pub views: Vec<Viewing>,
 }
 
 #[derive(Clone, Debug, Default)]

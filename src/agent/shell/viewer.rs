@@ -7,7 +7,7 @@ use super::{Sink, Step};
 
 /// A pipeline that shows some lines of one file.
 #[derive(Clone, Debug)]
-pub(in crate::agent) struct Viewing {
+pub struct Viewing {
     pub path: PathBuf,
     pub program: String,
     /// Each line comes after its number, as `cat -n` prints it.

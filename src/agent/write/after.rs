@@ -128,7 +128,7 @@ impl Agent {
         }
         Ok(Answer::notice(
             ELSEWHERE,
-            if self.client.drops_early_notices { &elsewhere } else { &[] },
+            if self.habits.drops_early_notices { &elsewhere } else { &[] },
         ))
     }
 }

@@ -51,7 +51,7 @@ impl Agent {
             return Ok(answer);
         }
         self.notes().amend(&self.plans_note(writes), |note| *note = Some(plans))?;
-        if objections.is_empty() && !self.client.drops_early_notices {
+        if objections.is_empty() && !self.habits.drops_early_notices {
             self.remember(|memory| elsewhere.iter().for_each(|finding| memory.tell(finding)))?;
             answer = Answer::notice(ELSEWHERE, &elsewhere);
         }

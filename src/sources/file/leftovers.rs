@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use super::lock::Lock;
 use super::read;
 use crate::error::At;
-use crate::root::{OWN_NAME, real_entry};
+use crate::links::real_entry;
+use crate::root::OWN_NAME;
 use crate::{Change, ChangeKind, Digest, Error, ErrorKind, Result, Subject, sys};
 
 pub(super) struct Beside<'a> {

@@ -14,7 +14,8 @@ use std::io;
 use std::path::PathBuf;
 
 use crate::error::{At, is_absence};
-use crate::root::{Root, follow_links};
+use crate::links::follow_links;
+use crate::root::Root;
 use crate::sys::{self, Folder, Status};
 use crate::token::Grade;
 use crate::{Expected, Observation, Result, Sink, Source, Subject, Swap, Token};

@@ -16,7 +16,7 @@ use super::read;
 use super::stage::{OWNER_ONLY, Staged, rename_exclusive, require_free_descriptor};
 use crate::backoff::Backoff;
 use crate::error::{At, is_absence};
-use crate::root::follow_links;
+use crate::links::follow_links;
 use crate::sys::{self, Status};
 use crate::token::Grade;
 use crate::{Digest, Error, ErrorKind, Result, Swap, Token};

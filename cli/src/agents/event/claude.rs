@@ -1,13 +1,13 @@
 //! Claude Code.
 
 use drift_witness::Result;
-use drift_witness::agent::{Client, Output, Receipt, Shown, Write};
+use drift_witness::agent::{Habits, Output, Receipt, Shown, Write};
 
 use super::{Action, Adapter, Raw, number, span, text};
 
 pub const CLAUDE: Adapter = Adapter {
     name: "claude",
-    habits: Client { cut_line_mark: None, has_terminal: false, drops_early_notices: false },
+    habits: Habits { cut_line_mark: None, has_terminal: false, drops_early_notices: false },
     translate,
 };
 
@@ -106,6 +106,6 @@ fn output(raw: &Raw) -> Output {
             Output::Cut { head, tail: String::new() }
         }
         Some(printed) => Output::Whole(printed.into()),
-        None => Output::Unknown,
+        None => Output::Unreported,
     }
 }

@@ -1,13 +1,13 @@
 //! Codex, which reads through the shell and writes with patches.
 
 use drift_witness::Result;
-use drift_witness::agent::{Client, Output, Receipt, Shown, Write};
+use drift_witness::agent::{Habits, Output, Receipt, Shown, Write};
 
 use super::{Action, Adapter, Raw, span};
 
 pub const CODEX: Adapter = Adapter {
     name: "codex",
-    habits: Client { cut_line_mark: None, has_terminal: false, drops_early_notices: false },
+    habits: Habits { cut_line_mark: None, has_terminal: false, drops_early_notices: false },
     translate,
 };
 
@@ -19,7 +19,7 @@ fn translate(raw: &Raw) -> Result<Action> {
     Ok(match (raw.hook_event_name.as_str(), raw.tool()) {
         ("PreToolUse", "Bash") => Action::BeforeCommand(raw.input("command")?),
         ("PostToolUse", "Bash") => {
-            Action::AfterCommand(raw.input("command")?, response.map_or(Output::Unknown, output))
+            Action::AfterCommand(raw.input("command")?, response.map_or(Output::Unreported, output))
         }
         ("PreToolUse", "apply_patch") => Action::BeforeWrite(patch()?),
         ("PostToolUse", "apply_patch") if response.is_some_and(has_failed) => {

@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use drift_witness::Result;
-use drift_witness::agent::{Client, Output, Receipt, Shown, Write};
+use drift_witness::agent::{Habits, Output, Receipt, Shown, Write};
 
 use super::{Action, Adapter, Raw, number, span, text};
 
 pub const GEMINI: Adapter = Adapter {
     name: "gemini",
-    habits: Client {
+    habits: Habits {
         cut_line_mark: Some("... [truncated]"),
         has_terminal: true,
         drops_early_notices: true,
@@ -124,7 +124,7 @@ fn part(content: &str) -> Option<(Range<usize>, &str)> {
 }
 
 fn output(raw: &Raw) -> Output {
-    let Some(content) = raw.tool_response["llmContent"].as_str() else { return Output::Unknown };
+    let Some(content) = raw.tool_response["llmContent"].as_str() else { return Output::Unreported };
     if raw.tool_input["is_background"] == true || content.starts_with("Command moved to background")
     {
         return Output::Pending;

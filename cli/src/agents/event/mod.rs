@@ -9,7 +9,7 @@ mod gemini;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use drift_witness::agent::{Client, Output, Receipt, Shown, Write};
+use drift_witness::agent::{Habits, Output, Receipt, Shown, Write};
 use drift_witness::{Error, ErrorKind, Result};
 use serde::Deserialize;
 use serde_json::Value;
@@ -18,7 +18,7 @@ pub use {claude::CLAUDE, codex::CODEX, gemini::GEMINI};
 
 pub struct Adapter {
     pub name: &'static str,
-    pub habits: Client,
+    pub habits: Habits,
     translate: fn(&Raw) -> Result<Action>,
 }
 
