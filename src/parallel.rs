@@ -3,25 +3,48 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::sys;
 
 thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
 }
 
-/// How many threads to use on work that is enough to keep `useful` of them busy.
-pub(crate) fn cores(useful: usize) -> usize {
-    const MOST: usize = 16;
-    // Asking costs several file reads, so small jobs do not ask.
-    if useful < 2 || IS_WORKER.get() {
-        return 1;
+/// How many threads a job gets, the caller's included.
+#[derive(Clone, Copy)]
+pub(crate) struct Threads {
+    at_first: usize,
+    /// Once it turns out to wait, as on a cold cache or a network mount.
+    if_waiting: usize,
+}
+
+impl Threads {
+    pub fn exactly(count: usize) -> Threads {
+        Threads { at_first: count, if_waiting: count }
     }
-    thread::available_parallelism().map_or(1, usize::from).min(useful).min(MOST)
+
+    /// For work on this machine that is enough to keep `useful` cores busy.
+    pub fn for_cores(useful: usize) -> Threads {
+        const MOST: usize = 16;
+        if IS_WORKER.get() {
+            return Threads::exactly(1);
+        }
+        // Asking costs several file reads, so small jobs do not ask.
+        let cores = || thread::available_parallelism().map_or(1, usize::from);
+        let at_first = if useful < 2 { 1 } else { cores().min(useful).min(MOST) };
+        Threads { at_first, if_waiting: MOST }
+    }
+
+    pub fn are_several(self) -> bool {
+        self.at_first > 1
+    }
 }
 
 /// As [`map`], starting nothing new after a failure.
 pub(crate) fn try_map<T: Sync, R: Send, E: Send>(
     items: &[T],
-    threads: usize,
+    threads: Threads,
     work: impl Fn(&T) -> Result<R, E> + Sync,
 ) -> Result<Vec<R>, E> {
     let failed = AtomicBool::new(false);
@@ -32,38 +55,97 @@ pub(crate) fn try_map<T: Sync, R: Send, E: Send>(
     map(items, threads, attempt).into_iter().flatten().collect()
 }
 
-/// Maps `items` in order, on up to `threads` threads, this one included.
+/// Maps `items`, and returns the results in their order.
 pub(crate) fn map<T: Sync, R: Send>(
     items: &[T],
-    threads: usize,
+    threads: Threads,
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    let threads = threads.min(items.len());
-    if threads < 2 {
+    if threads.if_waiting.min(items.len()) < 2 {
         return items.iter().map(work).collect();
     }
     let next = AtomicUsize::new(0);
-    let drain = || {
-        let was_worker = IS_WORKER.replace(true);
+    let drain = |before_each: &mut dyn FnMut(usize)| {
+        let _worker = Worker(IS_WORKER.replace(true));
         let claim = || {
             let index = next.fetch_add(1, Ordering::Relaxed);
-            Some((index, work(items.get(index)?)))
+            let item = items.get(index)?;
+            before_each(items.len() - index);
+            Some((index, work(item)))
         };
-        let done: Vec<_> = std::iter::from_fn(claim).collect();
-        IS_WORKER.set(was_worker);
-        done
+        std::iter::from_fn(claim).collect::<Vec<_>>()
     };
     let mut done = thread::scope(|scope| {
+        let (mut helpers, mut pace) = (Vec::new(), Pace::new());
+        let mut done = drain(&mut |left| {
+            let wanted = if pace.has_waited() { threads.if_waiting } else { threads.at_first };
+            while 1 + helpers.len() < wanted.min(left) {
+                helpers.push(thread::Builder::new().spawn_scoped(scope, || drain(&mut |_| {})));
+            }
+        });
         // A thread that cannot start leaves its share to the others.
-        let helpers: Vec<_> = (1..threads)
-            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok())
-            .collect();
-        let mut done = drain();
-        for helper in helpers {
+        for helper in helpers.into_iter().flatten() {
             done.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
         done
     });
     done.sort_by_key(|(index, _)| *index);
     done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Puts back whether the thread was a worker before.
+struct Worker(bool);
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        IS_WORKER.set(self.0);
+    }
+}
+
+/// Tells a thread that waits from one that computes. A short job never pays for asking.
+struct Pace {
+    since: Instant,
+    /// The processor time that the thread had used by then.
+    used: Option<Duration>,
+}
+
+impl Pace {
+    fn new() -> Pace {
+        Pace { since: Instant::now(), used: None }
+    }
+
+    fn has_waited(&mut self) -> bool {
+        const WINDOW: Duration = Duration::from_millis(1);
+        let passed = self.since.elapsed();
+        if passed < WINDOW {
+            return false;
+        }
+        let earlier =
+            std::mem::replace(self, Pace { since: Instant::now(), used: sys::time_used() });
+        self.used.zip(earlier.used).is_some_and(|(now, then)| now.saturating_sub(then) < passed / 2)
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    fn threads_that_ran(threads: Threads) -> usize {
+        let wait = |item: &usize| {
+            thread::sleep(Duration::from_millis(5));
+            (*item, thread::current().id())
+        };
+        let items: Vec<_> = (0..100).collect();
+        let (results, ran): (Vec<_>, HashSet<_>) = map(&items, threads, wait).into_iter().unzip();
+        assert_eq!(results, items);
+        ran.len()
+    }
+
+    #[test]
+    fn a_job_that_waits_gets_more_threads_unless_its_count_is_fixed() {
+        assert!(threads_that_ran(Threads::for_cores(1)) > 2);
+        assert!(threads_that_ran(Threads::exactly(2)) <= 2);
+    }
 }

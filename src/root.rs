@@ -9,7 +9,7 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use crate::error::At;
 use crate::links::real_path;
 use crate::subject::{GLOB, LIST, utf8};
-use crate::{Error, Result, Subject};
+use crate::{Error, Result, Subject, sys};
 
 /// The default state folder, and the start of every staging file's name.
 pub(crate) const OWN_NAME: &str = ".drift-witness";
@@ -76,22 +76,14 @@ impl Root {
 
     /// The one spelling of a subject: relative if it is under the root, else absolute.
     pub fn subject(&self, subject: Subject) -> Result<Subject> {
-        let is_plain = |name: &str| {
-            !name.split('/').any(|part| matches!(part, "" | "." | ".."))
-                && !name.contains(['\0', '\\', ':'])
-        };
-        if subject.is_file()
-            && self.state.is_none()
-            && is_plain(subject.as_str())
-            && !subject.as_str().contains(OWN_NAME)
-        {
-            return Ok(subject);
-        }
         self.subject_from(&self.path, subject)
     }
 
     /// The same for a subject whose path or pattern is relative to `base`.
     pub fn subject_from(&self, base: &Utf8Path, subject: Subject) -> Result<Subject> {
+        if base.as_str() == self.path.as_str() && self.needs_no_respelling(&subject) {
+            return Ok(subject);
+        }
         if subject.as_str().is_empty() || subject.as_str().contains('\0') {
             return Err(Error::invalid(format_args!("{subject:?} is not a name")));
         }
@@ -117,6 +109,16 @@ impl Root {
             crate::credentials::refuse_credentials(subject.as_str())?;
             Ok(subject)
         }
+    }
+
+    /// A shortcut for the usual case, a plain relative path that is nowhere near the state.
+    fn needs_no_respelling(&self, subject: &Subject) -> bool {
+        let name = subject.as_str();
+        let state = self.state.as_ref().and_then(|state| state.file_name());
+        subject.is_file()
+            && is_plain(name)
+            && !name.contains(OWN_NAME)
+            && state.is_none_or(|state| !name.contains(state))
     }
 
     /// The spelling of a subject that needs no root.
@@ -169,7 +171,11 @@ impl Root {
 
     /// A file's spelling without symlinks, if that is another one.
     pub fn real(&self, subject: &Subject) -> Option<Subject> {
-        let real = real_path(&self.locate(subject.as_path()?)).ok()?;
+        let path = self.locate(subject.as_path()?);
+        if is_plain(subject.as_str()) && sys::is_known_free_of_links(&path) {
+            return None;
+        }
+        let real = real_path(&path).ok()?;
         let root = if self.state.is_some() {
             self.path().into()
         } else {
@@ -178,6 +184,12 @@ impl Root {
         let name = with_slashes(real.strip_prefix(&root).unwrap_or(&real).to_str()?);
         (name != subject.as_str() && !name.is_empty()).then(|| Subject::file(&name))
     }
+}
+
+/// Whether a path is relative, and has only names in it.
+fn is_plain(path: &str) -> bool {
+    !path.split('/').any(|part| matches!(part, "" | "." | ".."))
+        && !path.contains(['\0', '\\', ':'])
 }
 
 /// Subjects are spelled with `/` on every platform.

@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, FromArgMatches, Parser, Subcommand, ValueEnum};
 use drift_witness::Period;
 
+pub const NAME: &str = "drift-witness";
 const OVERVIEW: &str = "\
 Examples:
   export DRIFT_WITNESS_SCOPE=release
@@ -21,7 +22,7 @@ Exit status:
 
 /// Check that what you read is still true, just before you act on it.
 #[derive(Parser)]
-#[command(name = "drift-witness", version, after_help = OVERVIEW)]
+#[command(name = NAME, version, after_help = OVERVIEW)]
 // With colour on, a wrong argument would be echoed with its escape sequences.
 #[command(color = clap::ColorChoice::Never)]
 pub struct Cli {
@@ -29,6 +30,21 @@ pub struct Cli {
     pub options: Options,
     #[command(subcommand)]
     pub command: Command,
+}
+
+impl Cli {
+    /// Setting up every subcommand costs a tenth of a small `verify`, so a command line
+    /// is first tried against those that it names. Help and errors come from the whole.
+    pub fn from_arguments() -> Result<Cli, clap::Error> {
+        let (words, blank) = (Vec::from_iter(std::env::args_os()), || clap::Command::new(NAME));
+        let all = Command::augment_subcommands(blank());
+        let named =
+            all.get_subcommands().filter(|one| words.iter().any(|word| word == one.get_name()));
+        let narrow = Options::augment_args(blank()).subcommands(named.cloned());
+        let parsed =
+            narrow.try_get_matches_from(&words).and_then(|found| Cli::from_arg_matches(&found));
+        parsed.or_else(|_| Cli::try_parse_from(words))
+    }
 }
 
 #[derive(Args)]
@@ -151,14 +167,20 @@ pub enum Command {
     #[command(after_help = "Example:\n  drift-witness probe s3://bucket/app/")]
     Probe { url: String },
     /// Reservations whose holder a stranger can tell is dead
-    #[command(subcommand)]
-    Claim(ClaimCommand),
+    Claim {
+        #[command(subcommand)]
+        command: ClaimCommand,
+    },
     /// Probes of what a job achieves
-    #[command(subcommand)]
-    Effect(EffectCommand),
+    Effect {
+        #[command(subcommand)]
+        command: EffectCommand,
+    },
     /// List, copy and prune stored read sets
-    #[command(subcommand)]
-    Scope(ScopeCommand),
+    Scope {
+        #[command(subcommand)]
+        command: ScopeCommand,
+    },
     /// Show the config, root and state in use, and what needs attention
     Status,
     #[command(flatten)]

@@ -14,14 +14,14 @@ mod writes;
 use std::process::ExitCode;
 
 use args::{Cli, Command, EffectCommand, Options};
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use drift_witness::{Error, ErrorKind, Printable, Project, Result};
 use output::{Exit, Output};
 use serde_json::json;
 use session::Session;
 
 fn main() -> ExitCode {
-    let Cli { options, command } = match Cli::try_parse() {
+    let Cli { options, command } = match Cli::from_arguments() {
         Ok(parsed) => parsed,
         Err(error) if error.use_stderr() && agents::is_hook_call() => {
             // To an agent, the usual status of 2 would mean "block this tool".
@@ -45,7 +45,7 @@ fn run(command: Command, options: Options, output: Output) -> Result<Exit> {
         Command::Verify { subjects } => reads::verify(&session()?, &subjects),
         Command::Guard { command } => reads::guard(&session()?, &command),
         Command::Forget { subjects } => reads::forget(&session()?, &subjects),
-        Command::Scope(command) => reads::scope(&session()?, command),
+        Command::Scope { command } => reads::scope(&session()?, command),
         Command::Write { subject } => writes::write(&session()?, &subject),
         Command::Edit { path, old, new } => writes::edit(&session()?, &path, &old, &new),
         Command::Remove { subject } => writes::remove(&session()?, &subject),
@@ -57,15 +57,15 @@ fn run(command: Command, options: Options, output: Output) -> Result<Exit> {
         Command::Why { output } => manifest::why(&session()?, &output),
         Command::Affected { subject } => manifest::affected(&session()?, &subject),
         Command::Graph { format } => manifest::graph(&session()?, format),
-        Command::Claim(command) => claims::run(&session()?, command),
-        Command::Effect(EffectCommand::Check { names }) => {
+        Command::Claim { command } => claims::run(&session()?, command),
+        Command::Effect { command: EffectCommand::Check { names } } => {
             status::check_effects(&session()?, &names)
         }
         Command::Status => status::status(&session()?),
         Command::Agents(command) => agents::run(command, &options, output),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "drift-witness", &mut script);
+            clap_complete::generate(shell, &mut Cli::command(), args::NAME, &mut script);
             output.content(&script).map(|()| Exit::DONE)
         }
     }

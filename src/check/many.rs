@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Outcome, Rules, check, name_unfinished_copy};
 use crate::judge::{Judgement, Now, judge};
+use crate::parallel::{self, Threads};
 use crate::reading::Reading;
 use crate::record::{Detail, Record};
 use crate::sources::Sources;
-use crate::{Observation, Reason, Result, Source, Subject, Token, Verdict, Work, parallel};
+use crate::{Observation, Reason, Result, Source, Subject, Token, Verdict, Work};
 
 /// Records are kept, stored and handed to threads in runs of up to this many.
 pub(crate) const PAGE_LEN: usize = 128;
@@ -73,7 +74,7 @@ impl Checker<'_> {
         }
         let mut work = Work { checked: total as u64, ..Work::default() };
         let mut pending = Vec::new();
-        let threads = parallel::cores(total / STATS_A_THREAD);
+        let threads = Threads::for_cores(total / STATS_A_THREAD);
         for surveyed in
             parallel::map(&numbered, threads, |(page, first)| self.survey_files(*page, *first))
         {
@@ -171,7 +172,7 @@ impl Checker<'_> {
 }
 
 /// Surveys a group if it is not of files, and says how many threads the rest is worth.
-fn threads_for(source: &dyn Source, group: &mut [Pending], work: &mut Work) -> usize {
+fn threads_for(source: &dyn Source, group: &mut [Pending], work: &mut Work) -> Threads {
     let subject = &group[0].record.subject;
     if subject.is_file() {
         let size = |pending: &Pending| match &pending.surveyed {
@@ -180,13 +181,13 @@ fn threads_for(source: &dyn Source, group: &mut [Pending], work: &mut Work) -> u
             }
             _ => 0,
         };
-        return parallel::cores(
+        return Threads::for_cores(
             (group.iter().map(|pending| size(pending) + BYTES_AN_OPEN).sum::<u64>()
                 / BYTES_A_THREAD) as usize,
         );
     }
     if subject.is_listing() {
-        return parallel::cores(group.len() / 8);
+        return Threads::for_cores(group.len() / 8);
     }
     let subjects: Vec<_> = group.iter().map(|pending| &pending.record.subject).collect();
     if let Some(found) = source.survey(&subjects).filter(|found| found.len() == subjects.len()) {
@@ -196,5 +197,5 @@ fn threads_for(source: &dyn Source, group: &mut [Pending], work: &mut Work) -> u
             pending.surveyed = found.ok().map(Observation::into);
         }
     }
-    source.concurrency()
+    Threads::exactly(source.concurrency())
 }

@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::ReadSet;
 use crate::judge::Seen;
+use crate::parallel::{self, Threads};
 use crate::reading::Reading;
 use crate::record::Record;
 use crate::source::Keep;
-use crate::{Error, Result, Sink, Subject, ToSubject, lines, parallel};
+use crate::{Error, Result, Sink, Subject, ToSubject, lines};
 
 /// Past this many subjects in one call, nobody is reading the lines.
 const MOST_WITH_LINES: usize = 1000;
@@ -81,7 +82,8 @@ impl ReadSet {
             |subject| self.sources.serving(subject).map_or(1, |source| source.concurrency());
         let threads =
             subjects.iter().filter(|subject| subject.local_path().is_none()).map(allowed).min();
-        let threads = threads.unwrap_or_else(|| parallel::cores(subjects.len() / 16));
+        let threads =
+            threads.map_or_else(|| Threads::for_cores(subjects.len() / 16), Threads::exactly);
         parallel::try_map(subjects, threads, witness)
     }
 

@@ -7,7 +7,8 @@ use rusqlite::{Connection, OptionalExtension};
 use super::seal::{append, blob, key, seal, unseal};
 use super::{Attempt, Store};
 use crate::manifest::node::{Id, Node, Nodes, Shelf, Table};
-use crate::{Result, Subject, parallel, sys};
+use crate::parallel::{self, Threads};
+use crate::{Result, Subject, sys};
 
 struct Rows<'a> {
     store: &'a Store,
@@ -72,7 +73,7 @@ impl Nodes for Rows<'_> {
                 .collect();
             parallel::try_map(
                 &runs,
-                parallel::cores(runs.len()),
+                Threads::for_cores(runs.len()),
                 |(places, spans)| -> Attempt<()> {
                     for (place, span) in
                         places.lock().unwrap_or_else(PoisonError::into_inner).iter_mut().zip(*spans)

@@ -7,7 +7,7 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags, SeekFrom};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, SeekFrom};
 use rustix::io::Errno;
 use rustix::ioctl::{Opcode, Updater, opcode};
 
@@ -74,6 +74,12 @@ pub(crate) fn boot() -> u64 {
         BOOT.store(boot, Ordering::Relaxed);
     }
     boot
+}
+
+/// Whether the path exists and has no symlink in it. Resolving it would take a call for each component.
+pub(crate) fn is_known_free_of_links(path: &Path) -> bool {
+    let flags = OFlags::PATH | OFlags::CLOEXEC;
+    rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS).is_ok()
 }
 
 /// A file in `folder` that vanishes with the process unless it is given a name.

@@ -15,6 +15,10 @@ pub(crate) fn boot() -> u64 {
     0
 }
 
+pub(crate) fn is_known_free_of_links(_: &Path) -> bool {
+    false
+}
+
 pub(crate) fn create_unnamed(_folder: &Path, _mode: u32) -> io::Result<File> {
     Err(io::ErrorKind::Unsupported.into())
 }

@@ -5,7 +5,8 @@ use std::io;
 
 use blake3::hazmat::{self, ChainingValue, HasherExt, Mode};
 
-use crate::{Digest, Sink, parallel, sys};
+use crate::parallel::{self, Threads};
+use crate::{Digest, Sink, sys};
 
 /// What one read asks for. It stays in the core's cache until it is hashed.
 pub(super) const PIECE: usize = 128 << 10;
@@ -18,8 +19,8 @@ pub(super) fn in_parallel(file: &File, size: u64, content: &mut Sink<'_>) -> io:
     if !content.needs_only_digest(size) || size > 1 << 40 {
         return Ok(false);
     }
-    let threads = parallel::cores((size / SEGMENT) as usize);
-    if threads < 2 {
+    let threads = Threads::for_cores((size / SEGMENT) as usize);
+    if !threads.are_several() {
         return Ok(false);
     }
     let starts: Vec<_> = (0..size).step_by(SEGMENT as usize).collect();

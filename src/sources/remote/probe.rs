@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use super::failure;
 use crate::backoff::Backoff;
+use crate::parallel::{self, Threads};
 use crate::reading::Reading;
 use crate::source::Keep;
 use crate::sources::{Preconditions, Probe};
-use crate::{Result, Source, Subject, Swap, Token, parallel};
+use crate::{Result, Source, Subject, Swap, Token};
 
 const WRITERS: usize = 8;
 const ROUNDS: usize = 4;
@@ -142,7 +143,9 @@ impl<S: Server> Trial<'_, S> {
         for _ in 0..ROUNDS {
             let old = condition()?;
             let bodies = [(); WRITERS].map(|()| body());
-            let landed = parallel::map(&bodies, WRITERS, |new| self.lands(old.as_ref(), Some(new)));
+            let landed = parallel::map(&bodies, Threads::exactly(WRITERS), |new| {
+                self.lands(old.as_ref(), Some(new))
+            });
             let landed = landed.into_iter().collect::<Result<Vec<_>>>()?;
             match landed.iter().filter(|landed| **landed).count() {
                 1 => {}
