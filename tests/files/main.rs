@@ -10,6 +10,8 @@ mod cases;
 mod child;
 #[cfg(unix)]
 mod host;
+#[cfg(unix)]
+mod leftovers;
 mod line_properties;
 mod lines;
 mod listings;

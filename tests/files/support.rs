@@ -108,6 +108,12 @@ impl Folder {
     }
 }
 
+/// The name of the file that a write to `target` keeps in this role.
+#[cfg(unix)]
+pub fn leftover(target: &str, role: &str) -> String {
+    format!(".drift-witness-{:.24}.{role}.tmp", drift_witness::Digest::of(target))
+}
+
 /// Waits until every file written so far is old enough to earn trust.
 pub fn settle() {
     std::thread::sleep(Duration::from_millis(3100));

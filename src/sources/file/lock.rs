@@ -26,3 +26,18 @@ impl Drop for Lock {
         let _ = self.0.unlock();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_ends_when_dropped_though_its_file_is_still_open() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let (first, second) = (file.reopen().unwrap(), file.reopen().unwrap());
+        let lock = Lock::try_take(&first, file.path()).unwrap();
+        assert!(lock.is_some() && Lock::try_take(&second, file.path()).unwrap().is_none());
+        drop(lock);
+        assert!(Lock::try_take(&second, file.path()).unwrap().is_some());
+    }
+}

@@ -31,15 +31,15 @@ impl Objects {
     /// Amazon's own S3 is known to enforce create and replace. Another endpoint needs a
     /// [`probe`](Objects::probe) or [`enforces`](Objects::enforces).
     pub fn s3_from_env() -> Objects {
-        let config = AmazonS3Builder::from_env().with_http_connector(NoRedirects);
+        let config = AmazonS3Builder::from_env();
         let is_disabled = std::env::var("AWS_EC2_METADATA_DISABLED");
         let is_disabled = is_disabled.is_ok_and(|value| value.eq_ignore_ascii_case("true"));
         let lacks_keys = lacks_keys(&config, is_disabled);
         Objects::over_buckets(config, lacks_keys)
     }
 
-    /// As [`Objects::s3_from_env`], with this configuration. Its bucket, retries and time-out
-    /// are replaced. Its HTTP client is kept, and `object_store`'s default one follows redirects.
+    /// As [`Objects::s3_from_env`], with this configuration. Its bucket, retries, time-out
+    /// and HTTP connector are replaced: `object_store`'s takes a session token along a redirect.
     pub fn s3(config: AmazonS3Builder) -> Objects {
         Objects::over_buckets(config, false)
     }
@@ -54,6 +54,7 @@ impl Objects {
     }
 
     fn over_buckets(config: AmazonS3Builder, lacks_keys: bool) -> Objects {
+        let config = config.with_http_connector(NoRedirects);
         let endpoint = endpoint(&config);
         let is_amazon = endpoint.is_none();
         let buckets = Buckets { config, endpoint, lacks_keys, opened: PerProcess::new() };

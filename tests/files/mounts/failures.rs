@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind::StorageFull;
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 
 use drift_witness::{BasisKind, ErrorKind, ReadSet};
 
@@ -42,6 +43,20 @@ fn an_io_error_at_any_step_ends_in_an_outcome_that_is_true() {
 
 #[test]
 #[ignore = "needs mounts and strace; run under .ci/with-mounts"]
+fn a_failure_to_stage_is_no_reason_to_write_in_a_riskier_way() {
+    if Operation::serve() {
+        return;
+    }
+    for operation in [Operation::Replace, Operation::InPlace] {
+        let folder = operation.prepare("ext4");
+        let (said, _) = operation.start(&folder, &["write:error=ENOSPC:when=1".into()]).finish();
+        assert!(said.starts_with("Io(StorageFull)"), "{said}");
+        assert_eq!(content(&folder), operation.before());
+    }
+}
+
+#[test]
+#[ignore = "needs mounts and strace; run under .ci/with-mounts"]
 fn writes_land_on_a_kernel_without_the_newer_calls() {
     if Operation::serve() {
         return;
@@ -74,7 +89,7 @@ fn a_check_whose_calls_fail_hashes_or_is_unknown() {
             set.track("absent")?;
             let report = set.verify();
             report.require_fresh()?;
-            eprint!("hashed {}, ", report.work().hashed);
+            eprint!("hashed {} then {}, ", report.work().hashed, set.verify().work().hashed);
             Ok(())
         });
     }
@@ -83,7 +98,8 @@ fn a_check_whose_calls_fail_hashes_or_is_unknown() {
     let expected = [
         ("statx:error=ENOSYS", "hashed 0"),
         ("statx:error=EPERM", "not permitted"),
-        ("ioctl:error=ENOTTY", "hashed 1"),
+        ("openat:error=EMFILE:when=1", "hashed 1 then 0"),
+        ("ioctl:error=ENOTTY", "hashed 1 then 1"),
         ("ioctl:error=EIO", "hashed 1"),
         ("lseek:error=EINVAL", "hashed 1"),
         ("fstatfs:error=EPERM", "hashed 1"),
@@ -130,6 +146,7 @@ fn a_full_disk_is_a_plain_error_that_leaves_the_old_content_and_nothing_else() {
     };
     // There is room for the copy, but not for the file to grow as well.
     assert_full("linked", 9 << 20);
+    assert!(folder.path("linked").metadata().unwrap().blocks() < 100, "space stays reserved");
     let mut filler = File::create(folder.path("filler")).unwrap();
     while filler.write_all(&[0; 1 << 16]).is_ok() {}
     ["f", "linked", "new"].into_iter().for_each(|name| assert_full(name, 1 << 20));

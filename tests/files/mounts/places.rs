@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::{MetadataExt, chown};
 
-use drift_witness::ErrorKind;
+use drift_witness::{ChangeKind, ErrorKind};
 use rustix::fs::{XattrFlags, getxattr, setxattr};
 
 use super::*;
@@ -106,4 +106,23 @@ fn a_mount_over_a_file_shows_and_a_read_only_one_is_an_error() {
     assert_modified(change(before.verify()));
     let kind = ErrorKind::Io(std::io::ErrorKind::ReadOnlyFilesystem);
     failure(folder.witness().write("new"), kind, &["/f"]);
+}
+
+#[test]
+#[ignore = "needs root; run under .ci/with-mounts"]
+fn another_users_copy_counts_beside_the_target_but_not_in_the_temporary_folder() {
+    let folder = folder_on("ext4");
+    let (witness, real) = (folder.witness(), folder.path("f").canonicalize().unwrap());
+    let beside = folder.path(leftover("f", "copy"));
+    let elsewhere = std::env::temp_dir().join(leftover(real.to_str().unwrap(), "copy"));
+    folder.put("f", "wh");
+    for (copy, user, counts) in
+        [(&beside, NOBODY, true), (&elsewhere, NOBODY, false), (&elsewhere, 0, true)]
+    {
+        folder.put(copy, "whole");
+        chown(copy, Some(user), None).unwrap();
+        let found = change(witness.verify());
+        std::fs::remove_file(copy).unwrap();
+        assert_eq!(found == ChangeKind::Torn { copy: copy.clone() }, counts, "{found}");
+    }
 }

@@ -167,3 +167,21 @@ fn in_a_free_race_every_version_of_the_rival_is_accounted_for() {
         assert!(lost.is_empty() && !made.is_empty(), "{name}: {lost:?}");
     }
 }
+
+#[test]
+#[ignore = "needs mounts and strace; run under .ci/with-mounts"]
+fn a_spare_that_its_writer_clears_while_it_is_looked_at_is_no_leftover() {
+    if Operation::serve() {
+        return;
+    }
+    let steps = Operation::Create.steps("ext4");
+    for step in steps.iter().filter(|step| step.name == "statx") {
+        let (folder, spare) = (Operation::Create.prepare("ext4"), leftover("f", "spare"));
+        folder.put(&spare, "theirs");
+        let held = File::open(folder.path(&spare)).unwrap();
+        held.lock().unwrap();
+        let writer = Operation::Create.start(&folder, &[step.inject(STOP)]);
+        writer.when_stopped(|| folder.delete(&spare));
+        assert_eq!((writer.finish().0, folder.names()), ("done".into(), vec!["f".into()]));
+    }
+}

@@ -1,0 +1,56 @@
+//! What a write makes of the files that another writer, alive or dead, has beside its target.
+
+use std::fs::File;
+use std::io::ErrorKind::Interrupted;
+use std::os::unix::net::UnixListener;
+use std::time::Duration;
+
+use drift_witness::{ChangeKind, ErrorKind};
+
+use crate::support::*;
+
+#[test]
+fn a_living_writers_spare_is_waited_for_and_left_alone() {
+    let folder = Folder::new();
+    let spare = leftover("g", "spare");
+    folder.put(&spare, "theirs");
+    let held = File::open(folder.path(&spare)).unwrap();
+    held.lock().unwrap();
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| drift_witness::create(folder.path("g"), "mine"));
+        std::thread::sleep(Duration::from_millis(300));
+        assert_eq!(folder.names(), [&*spare, "f"]);
+        folder.delete(&spare);
+        writer.join().unwrap().unwrap();
+    });
+    assert_eq!(folder.names(), ["f", "g"]);
+}
+
+#[test]
+fn a_spare_that_cannot_be_read_is_kept_and_fails_one_write() {
+    for is_link in [true, false] {
+        let folder = Folder::new();
+        match is_link {
+            true => folder.symlink("made", "nowhere"),
+            false => drop(UnixListener::bind(folder.path("made")).unwrap()),
+        }
+        std::fs::rename(folder.path("made"), folder.path(leftover("f", "spare"))).unwrap();
+        let witness = folder.witness();
+        let error = failure(witness.write("new"), ErrorKind::Io(Interrupted), &["f.displaced-"]);
+        assert_eq!(error.path().unwrap().symlink_metadata().unwrap().is_symlink(), is_link);
+        witness.write("new").unwrap();
+    }
+}
+
+#[test]
+fn a_copy_is_named_as_unfinished_only_once_its_writer_has_gone() {
+    let folder = Folder::new();
+    let (witness, copy) = (folder.witness(), folder.path(leftover("f", "copy")));
+    folder.put(&copy, "whole");
+    folder.put("f", "wh");
+    let held = File::open(&copy).unwrap();
+    held.lock().unwrap();
+    assert_modified(change(witness.verify()));
+    held.unlock().unwrap();
+    assert_eq!(change(witness.verify()), ChangeKind::Torn { copy });
+}
