@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::encoding;
+use crate::{encoding, segments};
 
 /// The BLAKE3 hash of some content. It displays as `b3sum` prints it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,7 +16,12 @@ impl Digest {
 
     /// Hashes `content`.
     pub fn of(content: impl AsRef<[u8]>) -> Digest {
-        Digest(blake3::hash(content.as_ref()).into())
+        let content = content.as_ref();
+        let in_parallel = segments::hash(content.len() as u64, |range, hasher| {
+            hasher.update(&content[range.start as usize..range.end as usize]);
+            Some(())
+        });
+        Digest(in_parallel.unwrap_or_else(|| blake3::hash(content)).into())
     }
 
     /// The 32 bytes of the hash.

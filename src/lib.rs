@@ -77,6 +77,7 @@ mod reading;
 mod record;
 mod report;
 mod root;
+mod segments;
 mod source;
 pub mod sources;
 #[cfg(feature = "store")]

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crate::sys;
 
 thread_local! {
+    /// Whether this thread shares its job with others.
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -27,13 +28,12 @@ impl Threads {
     /// For work on this machine that is enough to keep `useful` cores busy.
     pub fn for_cores(useful: usize) -> Threads {
         const MOST: usize = 16;
-        if IS_WORKER.get() {
-            return Threads::exactly(1);
-        }
         // Asking costs several file reads, so small jobs do not ask.
         let cores = || thread::available_parallelism().map_or(1, usize::from);
-        let at_first = if useful < 2 { 1 } else { cores().min(useful).min(MOST) };
-        Threads { at_first, if_waiting: MOST }
+        // One huge file among small ones would otherwise be left to one core.
+        let (least, most) = if IS_WORKER.get() { (32, 1) } else { (2, MOST) };
+        let at_first = if useful < least { 1 } else { cores().min(useful).min(MOST) };
+        Threads { at_first, if_waiting: at_first.max(most) }
     }
 
     pub fn are_several(self) -> bool {
@@ -66,7 +66,6 @@ pub(crate) fn map<T: Sync, R: Send>(
     }
     let next = AtomicUsize::new(0);
     let drain = |before_each: &mut dyn FnMut(usize)| {
-        let _worker = Worker(IS_WORKER.replace(true));
         let claim = || {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let item = items.get(index)?;
@@ -76,11 +75,16 @@ pub(crate) fn map<T: Sync, R: Send>(
         std::iter::from_fn(claim).collect::<Vec<_>>()
     };
     let mut done = thread::scope(|scope| {
-        let (mut helpers, mut pace) = (Vec::new(), Pace::new());
+        let (mut helpers, mut pace, _role) = (Vec::new(), Pace::new(), Role(IS_WORKER.get()));
+        let help = || {
+            IS_WORKER.set(true);
+            drain(&mut |_| {})
+        };
         let mut done = drain(&mut |left| {
             let wanted = if pace.has_waited() { threads.if_waiting } else { threads.at_first };
             while 1 + helpers.len() < wanted.min(left) {
-                helpers.push(thread::Builder::new().spawn_scoped(scope, || drain(&mut |_| {})));
+                IS_WORKER.set(true);
+                helpers.push(thread::Builder::new().spawn_scoped(scope, help));
             }
         });
         // A thread that cannot start leaves its share to the others.
@@ -94,9 +98,9 @@ pub(crate) fn map<T: Sync, R: Send>(
 }
 
 /// Puts back whether the thread was a worker before.
-struct Worker(bool);
+struct Role(bool);
 
-impl Drop for Worker {
+impl Drop for Role {
     fn drop(&mut self) {
         IS_WORKER.set(self.0);
     }

@@ -1,5 +1,6 @@
 //! One look at a subject, through any source.
 
+use std::borrow::Cow;
 use std::io;
 
 use crate::error::At;
@@ -7,7 +8,7 @@ use crate::judge::{Now, Seen};
 use crate::source::Keep;
 use crate::subject::LIST;
 use crate::sys::FOLDER;
-use crate::{Digest, Error, ErrorKind, Observation, Result, Sink, Source, Subject, Token};
+use crate::{Digest, Error, ErrorKind, Observation, Result, Sink, Source, Subject, Token, lines};
 
 pub(crate) struct Reading {
     pub now: Now,
@@ -42,10 +43,12 @@ impl Reading {
         Ok(Reading { now: Now::Content { digest, lines: None, token }, content, len })
     }
 
-    /// Bytes that the caller holds, such as those it has just written.
-    pub fn of(content: Vec<u8>, token: Token) -> Reading {
+    /// Bytes that the caller holds, such as those it has just written. They are kept as [`Keep::Text`] would.
+    pub fn of<'a>(content: impl Into<Cow<'a, [u8]>>, token: Token) -> Reading {
+        let content = content.into();
         let now = Now::Content { digest: Digest::of(&content), lines: None, token };
-        Reading { now, len: content.len() as u64, content: Some(content) }
+        let len = content.len();
+        Reading { now, len: len as u64, content: (len <= lines::MAX_BYTES).then(|| content.into()) }
     }
 
     pub fn unread(now: Now) -> Reading {

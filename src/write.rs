@@ -1,5 +1,6 @@
 //! Guarded writes, the same for every source: look, judge, swap.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use crate::backoff::Backoff;
@@ -35,6 +36,9 @@ pub(crate) struct Writer<'a> {
     pub gate: &'a dyn Fn() -> Result<()>,
 }
 
+/// The new content, and how an edit arrived at it.
+type Decision<'a> = (Option<Cow<'a, [u8]>>, Option<Splices>);
+
 /// A write that is done.
 pub(crate) struct Landed {
     pub known: Vec<Record>,
@@ -65,8 +69,10 @@ impl Writer<'_> {
         let (content, edit) = self.decide(intent, &before, &known)?;
         let expected =
             before.token().zip(before.digest()).map(|(token, digest)| Expected { token, digest });
-        let content =
-            content.map(|new| self.source.normalise(self.subject, expected, new)).transpose()?;
+        let content = content
+            .as_deref()
+            .map(|new| self.source.normalise(self.subject, expected, new))
+            .transpose()?;
         (self.gate)()?;
         let Swap::Done(token) = self.source.swap(self.subject, expected, content.as_deref())?
         else {
@@ -78,12 +84,12 @@ impl Writer<'_> {
     }
 
     /// The new content, if the caller's reads allow the write.
-    fn decide(
+    fn decide<'a>(
         &self,
-        intent: Intent<'_>,
+        intent: Intent<'a>,
         now: &Reading,
         known: &[Record],
-    ) -> Result<(Option<Vec<u8>>, Option<Splices>)> {
+    ) -> Result<Decision<'a>> {
         if let Intent::Edit { old: [], .. } = intent {
             return Err(Error::invalid(format_args!("{}: the old text is empty", self.subject)));
         }
@@ -95,7 +101,7 @@ impl Writer<'_> {
             require_unchanged()?;
             now.seen(self.subject)?;
             return match intent {
-                Intent::Replace(content) => Ok((Some(content.to_vec()), None)),
+                Intent::Replace(content) => Ok((Some(content.into()), None)),
                 _ => Err(not_found(self.subject)),
             };
         }
@@ -106,7 +112,7 @@ impl Writer<'_> {
             Intent::Edit { old, new } => (old, new),
             Intent::Replace(content) => {
                 return require(&|record| record.allows_overwrite(now))
-                    .map(|()| (Some(content.to_vec()), None));
+                    .map(|()| (Some(content.into()), None));
             }
             Intent::Remove => {
                 return require(&|record| record.allows_overwrite(now)).map(|()| (None, None));
@@ -122,7 +128,7 @@ impl Writer<'_> {
         let edited = Edited::new(content, &[(place, &edit.new)])
             .ok_or_else(|| lines::too_large(self.subject))?;
         require(&|record| record.allows_edit(now, &edited.splices, true))?;
-        Ok((Some(edited.content), Some(edited.splices)))
+        Ok((Some(edited.content.into()), Some(edited.splices)))
     }
 
     fn misplaced(&self, lines: &[usize], content: &[u8]) -> Error {

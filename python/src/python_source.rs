@@ -1,5 +1,6 @@
 //! A subclass of `drift_witness.Source` as the library's `Source`.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use drift_witness::sources::{Expected, Observation, Sink, Swap, Token};
@@ -115,15 +116,15 @@ impl Source for PythonSource {
         })
     }
 
-    fn normalise(
+    fn normalise<'a>(
         &self,
         subject: &Subject,
         _: Option<Expected<'_>>,
-        new: Vec<u8>,
-    ) -> Result<Vec<u8>> {
+        new: &'a [u8],
+    ) -> Result<Cow<'a, [u8]>> {
         call_back(|py| {
             let stored = self.object.bind(py).call_method1("normalise", (subject.as_str(), new))?;
-            Ok(stored.extract::<Content>()?.as_ref().to_vec())
+            Ok(stored.extract::<Content>()?.as_ref().to_vec().into())
         })
     }
 

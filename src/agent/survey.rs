@@ -2,7 +2,7 @@
 
 use super::memory::fingerprint;
 use super::{Agent, Answer};
-use crate::check::PAGE_LEN;
+use crate::check::Page;
 use crate::source::Keep;
 use crate::{ChangeKind, Error, Freshness, Reason, ReasonKind, Result, Verdict, sys};
 
@@ -60,16 +60,15 @@ impl Agent {
 
     /// Only an irreversible step pays for following the manifest.
     fn survey(&self, thoroughly: bool) -> Result<Vec<Verdict>> {
-        let mut held = 0;
-        let records = self.reads.select(|record| {
-            held += 1;
-            (!self.is_plainly_head(record)).then(|| record.clone())
-        })?;
-        if held == 0 {
+        let mut pages = self.reads.ledger.pages()?;
+        // HEAD sorts after every file, so it is nearly always on the last page. Elsewhere, git is asked.
+        let Some(last) = pages.pop() else {
             return Ok(vec![Verdict::Unknown(Reason::new(None, ReasonKind::Empty))]);
-        }
-        let pages: Vec<_> = records.chunks(PAGE_LEN).collect();
-        let pages: Vec<_> = pages.iter().map(|page| page as _).collect();
+        };
+        let mut last = last.records()?.into_owned();
+        last.retain(|record| !self.is_plainly_head(record));
+        let last = &last[..];
+        let pages: Vec<_> = pages.iter().map(|page| &**page).chain([&last as &dyn Page]).collect();
         let upstream = self.reads.upstream.as_deref().filter(|_| thoroughly);
         let (mut findings, _) = self.reads.check_pages(&pages, upstream, true)?;
         for finding in &mut findings {

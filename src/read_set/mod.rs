@@ -16,6 +16,7 @@ use ledger::{Ledger, Memory};
 pub(crate) use verify::Upstream;
 
 use crate::check::Progress;
+use crate::parallel::{self, Threads};
 use crate::record::{Detail, Record};
 use crate::root::Root;
 use crate::sources::Sources;
@@ -147,12 +148,17 @@ impl ReadSet {
     }
 
     /// Scans the records, whose details may be left out.
-    pub(crate) fn select<T>(&self, mut pick: impl FnMut(&Record) -> Option<T>) -> Result<Vec<T>> {
-        let mut picked = Vec::new();
-        for page in self.ledger.pages()? {
-            picked.extend(page.records()?.iter().filter_map(&mut pick));
-        }
-        Ok(picked)
+    pub(crate) fn select<T: Send>(
+        &self,
+        pick: impl Fn(&Record) -> Option<T> + Sync,
+    ) -> Result<Vec<T>> {
+        const PAGES_A_THREAD: usize = 128;
+        let pages = self.ledger.pages()?;
+        let picked =
+            parallel::try_map(&pages, Threads::for_cores(pages.len() / PAGES_A_THREAD), |page| {
+                page.records().map(|records| Vec::from_iter(records.iter().filter_map(&pick)))
+            });
+        Ok(picked?.into_iter().flatten().collect())
     }
 
     /// The record with its detail, or `None` if it has been forgotten meanwhile.

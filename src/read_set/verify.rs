@@ -32,9 +32,7 @@ impl ReadSet {
                 .collect::<Result<Vec<_>>>()?;
             subjects.sort_unstable();
             subjects.dedup();
-            let mut records = self.select(|record| {
-                subjects.binary_search(&record.subject).is_ok().then(|| record.clone())
-            })?;
+            let mut records = self.records_of(&subjects)?;
             subjects.retain(|subject| {
                 records.binary_search_by(|record| record.subject.cmp(subject)).is_err()
             });
@@ -52,6 +50,20 @@ impl ReadSet {
             Ok(Report::new(findings, work))
         };
         check().unwrap_or_else(Report::failed)
+    }
+
+    /// The records of these sorted subjects, in order.
+    fn records_of(&self, subjects: &[Subject]) -> Result<Vec<Record>> {
+        const CHEAPER_THAN_A_SCAN: usize = 8;
+        if subjects.len() <= CHEAPER_THAN_A_SCAN {
+            return subjects
+                .iter()
+                .filter_map(|subject| self.ledger.get(subject).transpose())
+                .collect();
+        }
+        self.select(|record| {
+            subjects.binary_search(&record.subject).is_ok().then(|| record.clone())
+        })
     }
 
     pub(crate) fn verify_all(

@@ -2,6 +2,8 @@
 
 mod sink;
 
+use std::borrow::Cow;
+
 pub(crate) use sink::Keep;
 pub use sink::Sink;
 
@@ -47,14 +49,14 @@ pub trait Source: Send + Sync + 'static {
     /// The bytes that a read will give once `new` is written, for a source that takes
     /// several spellings of one value. [`Source::swap`] is given these, and they are
     /// witnessed, so that one's own write is never drift.
-    fn normalise(
+    fn normalise<'a>(
         &self,
         subject: &Subject,
         expected: Option<Expected<'_>>,
-        new: Vec<u8>,
-    ) -> Result<Vec<u8>> {
+        new: &'a [u8],
+    ) -> Result<Cow<'a, [u8]>> {
         let _ = (subject, expected);
-        Ok(new)
+        Ok(new.into())
     }
 
     /// Finds the tokens of many subjects at once, in order, if that is cheaper

@@ -12,6 +12,8 @@ pub(crate) struct Clock {
     pub times: HashMap<u64, (i64, i64)>,
     /// Act as a filesystem that reports inode 0 for every file.
     pub hide_inodes: bool,
+    /// How many more stamps will each have a ctime of their own.
+    pub changes_to_come: i64,
 }
 
 thread_local! {
@@ -23,11 +25,13 @@ pub(crate) fn now() -> Option<i64> {
 }
 
 pub(crate) fn restamp(mut stamp: Stamp) -> Stamp {
-    CLOCK.with_borrow(|clock| {
+    CLOCK.with_borrow_mut(|clock| {
         let Some(clock) = clock else { return };
         if let Some(times) = clock.times.get(&stamp.inode) {
             (stamp.mtime, stamp.ctime) = *times;
         }
+        stamp.ctime += clock.changes_to_come;
+        clock.changes_to_come -= clock.changes_to_come.signum();
         if clock.hide_inodes {
             stamp.inode = 0;
         }

@@ -114,5 +114,5 @@ pub(crate) fn adopted(files: &Files, subject: &Subject, content: &[u8]) -> Resul
         .ok()
         .filter(|now| now.digest() == Some(Digest::of(content)));
     let token = now.as_ref().and_then(Reading::token).cloned().unwrap_or(Token::NONE);
-    Record::with_lines(subject, &Reading::of(content.to_vec(), token))
+    Record::with_lines(subject, &Reading::of(content, token))
 }

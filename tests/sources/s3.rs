@@ -10,7 +10,7 @@ use drift_witness::{ErrorKind, Subject, fetch};
 
 use crate::support::relay::dropping_replies;
 use crate::support::shelf::Shelf;
-use crate::support::stub::{Reply, reply};
+use crate::support::stub::{Reply, Stub, reply};
 use crate::support::*;
 
 const NAME: &str = "s3://box/f";
@@ -59,6 +59,16 @@ fn a_fork_gets_a_runtime_and_a_connection_of_its_own() {
     );
     let requests = server.requests();
     assert_ne!(requests[1].connection, requests[0].connection);
+}
+
+#[test]
+fn a_redirect_does_not_take_the_session_token_to_another_server() {
+    let (_, other) = Shelf::serve();
+    let there = other.url("/box/f");
+    let server = Stub::start(move |_| reply(307, &[("Location", &there)], ""));
+    let objects = Arc::new(Objects::s3(s3_config(&server.url("")).with_token("dummy")));
+    assert_fails(fetch(&objects, NAME), ErrorKind::Source, "307");
+    assert!(other.requests().is_empty());
 }
 
 #[test]

@@ -50,7 +50,7 @@ pub(super) fn read(file: &File, content: &mut Sink<'_>) -> io::Result<Observatio
             return Ok(Observation::Other(what));
         }
         let before = Before::take(file, &status);
-        if !hash::in_parallel(file, status.stamp.size, content)? {
+        if !hash::in_parallel(file, status.stamp.size, content) {
             copy(file, status.stamp.size, content)?;
         }
         let token = before.confirm(file, content.len())?;
@@ -92,6 +92,23 @@ fn copy(file: &File, size: u64, content: &mut Sink<'_>) -> io::Result<()> {
         if piece.len() == piece.capacity() {
             content.take(&mut piece)?;
             piece.try_reserve_exact(hash::PIECE)?;
+        }
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use crate::Freshness::{Fresh, Unknown};
+    use crate::sys::clock::{CLOCK, Clock};
+
+    #[test]
+    fn a_file_that_will_not_hold_still_is_read_three_times_and_is_then_unknown() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        // Each read takes a stamp before and after.
+        for (changes_to_come, expected) in [(4, Fresh), (5, Unknown)] {
+            let witness = crate::track(&file).unwrap();
+            CLOCK.set(Some(Clock { changes_to_come, ..Clock::default() }));
+            assert_eq!(witness.verify_with(crate::Trust::Never).freshness(), expected);
         }
     }
 }

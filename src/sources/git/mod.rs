@@ -6,6 +6,7 @@ mod name;
 mod swap;
 pub(crate) mod value;
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -74,15 +75,15 @@ impl Source for Git {
         self.update(Name::of(subject)?, old.as_ref(), new.as_ref())
     }
 
-    fn normalise(
+    fn normalise<'a>(
         &self,
         subject: &Subject,
         expected: Option<Expected<'_>>,
-        new: Vec<u8>,
-    ) -> Result<Vec<u8>> {
-        let value = Value::written(subject, Value::expected(expected).as_ref(), &new)?;
+        new: &'a [u8],
+    ) -> Result<Cow<'a, [u8]>> {
+        let value = Value::written(subject, Value::expected(expected).as_ref(), new)?;
         value.id.iter().try_for_each(|id| self.require_object(id))?;
-        Ok(value.line().into_bytes())
+        Ok(value.line().into_bytes().into())
     }
 
     fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
