@@ -4,6 +4,8 @@
 //! `DRIFT_WITNESS_TREE` names a tree to use instead of a generated one. It is only read.
 
 #[cfg(target_os = "linux")]
+mod floor;
+#[cfg(target_os = "linux")]
 mod memory;
 mod speed;
 #[path = "../support/mod.rs"]

@@ -26,6 +26,17 @@ pub fn rows(card: &mut Scorecard, trees: &Trees) -> Result {
     card.time("`ReadSet::verify()`, the tree", "`git diff-files`", Target::Faster(1.2), || {
         whole_tree(trees.to_read()?)
     })?;
+    #[cfg(target_os = "linux")]
+    card.time(
+        "`ReadSet::verify()`, the tree, against the floor",
+        "`fstatat` alone",
+        Target::None,
+        || {
+            let tree = trees.to_read()?;
+            let reads = track(&tree.root, &tree.files)?;
+            medians(61, || verify(&reads), crate::floor::stats(tree)?)
+        },
+    )?;
     card.time("Witnessed read, a file", READ_AND_HASH, Target::AtMost(1.5), || {
         witnessed_read(trees.to_read()?)
     })?;
@@ -71,7 +82,7 @@ fn whole_tree(tree: &Tree) -> Result<[f64; 2]> {
     let (reads, index) = (track(&tree.root, &tree.files)?, Index::of(tree)?);
     // Anything but 0 means that stamps earn no trust here, which explains the times.
     println!("A check of the untouched tree hashes {} files.", verify(&reads)?);
-    medians(31, || verify(&reads), || index.run(&["diff-files", "--quiet"]))
+    medians(61, || verify(&reads), || index.run(&["diff-files", "--quiet"]))
 }
 
 fn witnessed_read(tree: &Tree) -> Result<[f64; 2]> {

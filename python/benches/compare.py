@@ -98,21 +98,36 @@ def compare_checks(root: Path, paths: list[str]) -> None:
 
     reads = dw.ReadSet(root)
     reads.refresh_all(paths)
-    name = f"Verify {len(paths)} files"
+    name = f"Verify {len(paths):,} files"
     row(name, lambda: reads.verify().require_fresh(), "`hashlib.sha256` of each", hash_each, 5)
     row(name, lambda: reads.verify().require_fresh(), "`os.stat` of each", stat_each, 1)
-    size = sum(map(os.path.getsize, paths))
-    print(f"\nThe files hold {size:,} bytes. A check hashed {reads.verify().work.hashed} of them.")
+    if hashed := reads.verify().work.hashed:
+        print(f"| ({hashed} of those earn no trust here, and are hashed) |")
 
 
-def sample(tree: Path) -> list[str]:
-    files = sorted(path for path in tree.rglob("*") if path.is_file() and not path.is_symlink())
-    return [str(path) for path in random.Random(0).sample(files, min(FILES, len(files)))]
+def compare_huge(path: Path) -> None:
+    def hash_it() -> None:
+        with open(path, "rb", buffering=0) as file:
+            hashlib.file_digest(file, "sha256")
+
+    path.write_bytes(os.urandom(512 << 20))
+    row("Track 512 MiB", lambda: dw.track(path), "`hashlib.file_digest`", hash_it, None)
+    row(
+        "Read 512 MiB",
+        lambda: dw.read(path),
+        "`read_bytes` and `hashlib.sha256`",
+        lambda: hashlib.sha256(path.read_bytes()),
+        None,
+    )
+
+
+def files_in(tree: Path) -> list[str]:
+    return sorted(str(path) for path in tree.rglob("*") if path.is_file() and not path.is_symlink())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--tree", type=Path, help="sample this folder, not made-up 6 KB files")
+    parser.add_argument("--tree", type=Path, help="check this folder, not made-up 6 KB files")
     parser.add_argument("--scratch", default=".", help="write here; on tmpfs no stamp is trusted")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
@@ -130,7 +145,11 @@ def main() -> None:
         print("| Work | drift-witness | Peer | Its time | Faster by | Target |")
         print("|---|--:|---|--:|--:|---|")
         compare_reads_and_writes(ours, theirs)
-        compare_checks(tree, sample(tree))
+        files = files_in(tree)
+        compare_checks(tree, random.Random(0).sample(files, min(FILES, len(files))))
+        if options.tree:
+            compare_checks(tree, files)
+        compare_huge(ours / "huge")
 
 
 if __name__ == "__main__":

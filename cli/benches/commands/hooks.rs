@@ -8,11 +8,11 @@ use tempfile::TempDir;
 
 use crate::Project;
 use crate::support::scorecard::{Scorecard, Target};
-use crate::support::timing::medians_after;
+use crate::support::timing::{medians, medians_after};
 use crate::support::{self, Result};
 
 const BEFORE: &str = "PreToolUse";
-const AFTER: &str = "PostToolUse";
+pub const AFTER: &str = "PostToolUse";
 
 pub fn rows(card: &mut Scorecard) -> Result {
     let session = LazyCell::new(Session::start);
@@ -27,11 +27,12 @@ pub fn rows(card: &mut Scorecard) -> Result {
         ("`git commit`", "git add -A && git commit -m done"),
     ] {
         let call = |session: &Session, event| {
-            session.send(
+            send(
+                &session.project,
                 event,
                 "Bash",
-                json!({ "command": command }),
-                json!({ "stdout": "", "stderr": "" }),
+                &json!({ "command": command }),
+                &json!({ "stdout": "", "stderr": "" }),
             )
         };
         row(&format!("before {name}"), &|session| {
@@ -49,11 +50,12 @@ pub fn rows(card: &mut Scorecard) -> Result {
         } else {
             ("<off>", "<on>")
         };
-        session.send(
+        send(
+            &session.project,
             event,
             "Edit",
-            json!({ "file_path": path, "old_string": old, "new_string": new }),
-            json!({}),
+            &json!({ "file_path": path, "old_string": old, "new_string": new }),
+            &json!({}),
         )?;
         if event == BEFORE { Ok(fs::write(&path, text.replace(old, new))?) } else { Ok(()) }
     };
@@ -62,7 +64,17 @@ pub fn rows(card: &mut Scorecard) -> Result {
         let times = session.time(|| edit(session, AFTER), || edit(session, BEFORE))?;
         edit(session, AFTER).map(|()| times)
     })?;
-    row("after an edit", &|session| session.time(|| edit(session, BEFORE), || edit(session, AFTER)))
+    row("after an edit", &|session| {
+        session.time(|| edit(session, BEFORE), || edit(session, AFTER))
+    })?;
+    card.time("Hook after a read, 10 MB of text", "1 MB", Target::AtMost(12.0), || {
+        let session = session.as_ref().map_err(ToString::to_string)?;
+        for (name, len) in [("large", 10_000_000), ("tenth", 1_000_000)] {
+            let text = support::text::source(&mut fastrand::Rng::with_seed(1), len);
+            fs::write(session.project.0.join(name), text)?;
+        }
+        medians(21, || session.read("large"), || session.read("tenth"))
+    })
 }
 
 struct Session {
@@ -110,24 +122,25 @@ impl Session {
         let content = fs::read_to_string(&path)?;
         let lines = content.split('\n').count();
         let file =
-            json!({ "content": content, "startLine": 1, "numLines": lines, "totalLines": lines });
-        self.send(
+            &json!({ "content": content, "startLine": 1, "numLines": lines, "totalLines": lines });
+        send(
+            &self.project,
             AFTER,
             "Read",
-            json!({ "file_path": path }),
-            json!({ "type": "text", "file": file }),
+            &json!({ "file_path": path }),
+            &json!({ "type": "text", "file": file }),
         )
     }
+}
 
-    /// All is fresh, so the hook must say nothing.
-    fn send(&self, event: &str, tool: &str, input: Value, response: Value) -> Result {
-        let event = json!({
-            "session_id": "bench", "cwd": self.project.0, "hook_event_name": event, "tool_use_id": tool,
-            "tool_name": tool, "tool_input": input, "tool_response": response,
-        });
-        match self.project.run(&["hook", "claude"], &event.to_string())? {
-            said if said.is_empty() => Ok(()),
-            said => Err(said.into()),
-        }
+/// All is fresh, so the hook must say nothing.
+pub fn send(project: &Project, event: &str, tool: &str, input: &Value, response: &Value) -> Result {
+    let event = json!({
+        "session_id": "bench", "cwd": project.0, "hook_event_name": event, "tool_use_id": tool,
+        "tool_name": tool, "tool_input": input, "tool_response": response,
+    });
+    match project.run(&["hook", "claude"], &event.to_string())? {
+        said if said.is_empty() => Ok(()),
+        said => Err(said.into()),
     }
 }

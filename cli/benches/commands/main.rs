@@ -1,9 +1,11 @@
 //! Whole commands, process start included, each beside a peer in the same run.
 //!
 //! `cargo bench -p drift-witness-cli --bench commands [FILTER]` runs the rows whose names contain
-//! the filter. `DRIFT_WITNESS_TREE` names a tree to copy instead of generating one. It needs `ninja`.
+//! the filter. `DRIFT_WITNESS_TREE` names a tree to copy instead of generating one. It needs `ninja`,
+//! `b3sum` and GNU `time`. With `DRIFT_WITNESS_COLD` set, one row drops the machine's caches, which takes root.
 
 mod hooks;
+mod huge;
 mod manifest;
 mod scopes;
 #[path = "../../../benches/support/mod.rs"]
@@ -23,6 +25,7 @@ fn main() -> Result {
     }
     let mut card = Scorecard::default();
     scopes::rows(&mut card)?;
+    huge::rows(&mut card)?;
     manifest::rows(&mut card)?;
     hooks::rows(&mut card)?;
     card.print();

@@ -3,12 +3,14 @@
 use std::cell::LazyCell;
 use std::fs;
 
-use crate::Project;
+use serde_json::json;
+
 use crate::support::index::Index;
 use crate::support::scorecard::{Scorecard, Target};
-use crate::support::timing::{medians, medians_after};
+use crate::support::timing::{median, medians, medians_after, time};
 use crate::support::tree::{TOUCHED, Tree, Trees};
 use crate::support::{self, Result};
+use crate::{Project, hooks};
 
 pub fn rows(card: &mut Scorecard) -> Result {
     let tree = LazyCell::new(Trees::private);
@@ -22,6 +24,17 @@ pub fn rows(card: &mut Scorecard) -> Result {
     card.time("`verify`, the tree", "`git diff-files`", Target::AtMost(1.0), || {
         on_tree(whole_tree)
     })?;
+    if std::env::var_os("DRIFT_WITNESS_COLD").is_some() {
+        card.time("`verify`, the tree, cold cache", "`git diff-files`", Target::None, || {
+            on_tree(cold)
+        })?;
+    }
+    card.time(
+        "Hook after a command, the tree in the scope",
+        "`git diff-files`",
+        Target::None,
+        || on_tree(hook),
+    )?;
     card.time(
         "`verify`, 5,000 files touched",
         "`git update-index --refresh`",
@@ -49,6 +62,30 @@ fn whole_tree(project: &Project, tree: &Tree) -> Result<[f64; 2]> {
     let index = Index::of(tree)?;
     project.track("all", &tree.files)?;
     medians(41, || project.verify("all"), || index.run(&["diff-files", "--quiet"]))
+}
+
+fn cold(project: &Project, tree: &Tree) -> Result<[f64; 2]> {
+    let index = Index::of(tree)?;
+    project.track("all", &tree.files)?;
+    support::flush(&tree.root)?;
+    let mut samples = [Vec::new(), Vec::new()];
+    for turn in 0..14 {
+        fs::write("/proc/sys/vm/drop_caches", "3")?;
+        samples[turn % 2].push(time(|| match turn % 2 {
+            0 => project.verify("all"),
+            _ => index.run(&["diff-files", "--quiet"]),
+        })?);
+    }
+    Ok(samples.map(|samples| median(samples).unwrap_or(f64::NAN)))
+}
+
+fn hook(project: &Project, tree: &Tree) -> Result<[f64; 2]> {
+    let index = Index::of(tree)?;
+    project.track("claude:bench", &tree.files)?;
+    let output = json!({ "stdout": "", "stderr": "" });
+    let event =
+        || hooks::send(project, hooks::AFTER, "Bash", &json!({ "command": "make" }), &output);
+    medians(21, event, || index.run(&["diff-files", "--quiet"]))
 }
 
 fn touched(project: &Project, tree: &Tree) -> Result<[f64; 2]> {

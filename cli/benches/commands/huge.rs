@@ -1,0 +1,49 @@
+//! A few huge files.
+
+use std::cell::LazyCell;
+use std::fs;
+
+use tempfile::TempDir;
+
+use crate::Project;
+use crate::support::scorecard::{Scorecard, Target};
+use crate::support::timing::medians;
+use crate::support::{self, Result};
+
+const NAMES: [&str; 3] = ["a", "b", "c"];
+
+pub fn rows(card: &mut Scorecard) -> Result {
+    let files = LazyCell::new(create);
+    let mut row = |work: &str, peer: &str, ours: &str, theirs: &str| {
+        card.time(work, peer, Target::None, || {
+            let (project, _) = files.as_ref().map_err(ToString::to_string)?;
+            let command = env!("CARGO_BIN_EXE_drift-witness");
+            let shell = |script| project.run_program("sh", &["-c", script, command], "");
+            medians(7, || shell(ours), || shell(theirs))
+        })
+    };
+    row(
+        "`track`, three files of 512 MiB",
+        "`b3sum`",
+        r#""$0" --scope a track a b c"#,
+        "b3sum a b c",
+    )?;
+    let read = r#""$0" --scope a read a >/dev/null"#;
+    row("`read`, 512 MiB", "`b3sum` of standard input", read, "b3sum <a")?;
+    let durable = "dd bs=1M conv=fsync status=none <a >staged && mv staged b && sync .";
+    row("`write`, 512 MiB", "`dd`, fsync, rename, fsync", r#""$0" --scope a write c <a"#, durable)
+}
+
+fn create() -> Result<(Project, TempDir)> {
+    let (folder, mut random) = (support::scratch()?, fastrand::Rng::with_seed(1));
+    let mut content = vec![0; 512 << 20];
+    for name in NAMES {
+        random.fill(&mut content);
+        fs::write(folder.path().join(name), &content)?;
+    }
+    support::flush(folder.path())?;
+    support::settle();
+    let project = Project::at(folder.path())?;
+    project.track("a", &NAMES)?;
+    Ok((project, folder))
+}
