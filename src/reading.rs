@@ -8,7 +8,9 @@ use crate::judge::{Now, Seen};
 use crate::source::Keep;
 use crate::subject::LIST;
 use crate::sys::FOLDER;
-use crate::{Digest, Error, ErrorKind, Observation, Result, Sink, Source, Subject, Token, lines};
+use crate::{
+    Digest, Error, ErrorKind, Expected, Observation, Result, Sink, Source, Subject, Token, lines,
+};
 
 pub(crate) struct Reading {
     pub now: Now,
@@ -71,6 +73,11 @@ impl Reading {
             Now::Token(token) | Now::Content { token, .. } => Some(token),
             _ => None,
         }
+    }
+
+    /// What a swap that builds on this reading is conditional on.
+    pub fn expected(&self) -> Option<Expected<'_>> {
+        Some(Expected { token: self.token()?, digest: self.digest()? })
     }
 
     /// What someone who took this reading has seen. Only content and absence can be witnessed.

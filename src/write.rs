@@ -12,9 +12,7 @@ use crate::reading::{Reading, not_found};
 use crate::record::Record;
 use crate::source::Keep;
 use crate::sources::Files;
-use crate::{
-    Change, ChangeKind, Digest, Error, ErrorKind, Expected, Result, Source, Subject, Swap,
-};
+use crate::{Change, ChangeKind, Digest, Error, ErrorKind, Result, Source, Subject, Swap};
 
 /// How long a write goes on losing races before it is refused.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -67,8 +65,7 @@ impl Writer<'_> {
         let before = Reading::take(self.source, self.subject, Keep::Text)?;
         let known = (self.known)(&before)?;
         let (content, edit) = self.decide(intent, &before, &known)?;
-        let expected =
-            before.token().zip(before.digest()).map(|(token, digest)| Expected { token, digest });
+        let expected = before.expected();
         let content = content
             .as_deref()
             .map(|new| self.source.normalise(self.subject, expected, new))

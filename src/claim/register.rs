@@ -15,8 +15,7 @@ use crate::reading::Reading;
 use crate::source::Keep;
 use crate::subject::CLAIM;
 use crate::{
-    Digest, Error, ErrorKind, Expected, Observation, Result, Sink, Source, Subject, Swap, Token,
-    sys,
+    Digest, Error, ErrorKind, Observation, Result, Sink, Source, Subject, Swap, Token, sys,
 };
 
 #[derive(Clone)]
@@ -94,11 +93,7 @@ impl Register {
                 return Ok(result);
             }
             let body = serde_json::to_vec(&entry).map_err(Error::invalid)?;
-            let expected = reading
-                .token()
-                .zip(reading.digest())
-                .map(|(token, digest)| Expected { token, digest });
-            let failure = match self.source.swap(&key, expected, Some(&body)) {
+            let failure = match self.source.swap(&key, reading.expected(), Some(&body)) {
                 Ok(Swap::Done(_)) => return Ok(result),
                 Ok(Swap::Refused) => Error::new(
                     ErrorKind::Source,

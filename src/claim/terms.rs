@@ -23,7 +23,7 @@ impl Terms {
         Terms { purpose: purpose.into(), ..self }
     }
 
-    /// Makes it a lease that runs out after `ttl` unless [renewed](Claim::renew),
+    /// Makes it a lease that runs out after `ttl` unless [renewed](super::Claim::renew),
     /// for a holder that is not one process or is on another host.
     #[must_use]
     pub fn lease(self, ttl: Duration) -> Terms {

@@ -133,6 +133,15 @@ impl ReadSet {
         self.sources.root().subject(subject)
     }
 
+    /// The subjects as the set spells and orders them, each once.
+    fn sorted(&self, subjects: impl IntoIterator<Item = impl ToSubject>) -> Result<Vec<Subject>> {
+        let subjects = subjects.into_iter().map(|subject| self.subject(subject));
+        let mut subjects = subjects.collect::<Result<Vec<_>>>()?;
+        subjects.sort_unstable();
+        subjects.dedup();
+        Ok(subjects)
+    }
+
     fn take_over(&self, witness: &Witness) -> Result<Record> {
         let record = Record::clone(&witness.record());
         // A glob's names are spelled as its pattern is, so that keeps its spelling.

@@ -44,12 +44,7 @@ impl ReadSet {
     /// As [`ReadSet::refresh`] for many subjects, in parallel and without their content.
     /// On an error, none is recorded. More than 1,000 at once keep no line hashes.
     pub fn refresh_all(&self, subjects: impl IntoIterator<Item = impl ToSubject>) -> Result<()> {
-        let mut subjects = subjects
-            .into_iter()
-            .map(|subject| self.subject(subject))
-            .collect::<Result<Vec<_>>>()?;
-        subjects.sort_unstable();
-        subjects.dedup();
+        let subjects = self.sorted(subjects)?;
         let mut records: Vec<_> = self
             .witness_all(&subjects, subjects.len() <= MOST_WITH_LINES)?
             .into_iter()

@@ -26,12 +26,7 @@ impl ReadSet {
     /// Checks only these subjects. One that the set does not hold is unknown.
     pub fn verify_only(&self, subjects: impl IntoIterator<Item = impl ToSubject>) -> Report {
         let check = || {
-            let mut subjects = subjects
-                .into_iter()
-                .map(|subject| self.subject(subject))
-                .collect::<Result<Vec<_>>>()?;
-            subjects.sort_unstable();
-            subjects.dedup();
+            let mut subjects = self.sorted(subjects)?;
             let mut records = self.records_of(&subjects)?;
             subjects.retain(|subject| {
                 records.binary_search_by(|record| record.subject.cmp(subject)).is_err()

@@ -189,3 +189,23 @@ fn a_large_set_filled_from_many_threads_finds_exactly_what_changed() {
         report.findings().iter().map(|finding| finding.subject().unwrap().as_str()).collect();
     assert_eq!((found, report.work().checked), (changed, 1200));
 }
+
+#[test]
+fn content_too_large_to_keep_is_passed_on_in_small_pieces() {
+    struct Pieces(Vec<usize>);
+    impl std::io::Write for Pieces {
+        fn write(&mut self, piece: &[u8]) -> std::io::Result<usize> {
+            self.0.push(piece.len());
+            Ok(piece.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let (folder, mut pieces) = (Folder::new(), Pieces(Vec::new()));
+    std::fs::File::create(folder.path("f")).unwrap().set_len(80 << 20).unwrap();
+    folder.set().refresh_to("f", &mut pieces).unwrap();
+    assert_eq!(pieces.0.iter().sum::<usize>(), 80 << 20);
+    assert!(pieces.0.last() < Some(&(1 << 20)));
+}

@@ -111,4 +111,10 @@ mod tests {
             assert_eq!(witness.verify_with(crate::Trust::Never).freshness(), expected);
         }
     }
+
+    #[test]
+    fn a_file_that_will_not_hold_still_has_no_digest_for_a_swap_to_rely_on() {
+        CLOCK.set(Some(Clock { changes_to_come: 100, ..Clock::default() }));
+        assert_eq!(super::digest(&tempfile::tempfile().unwrap()).unwrap(), None);
+    }
 }

@@ -81,6 +81,19 @@ fn writes_land_on_a_kernel_without_the_newer_calls() {
 
 #[test]
 #[ignore = "needs mounts and strace; run under .ci/with-mounts"]
+fn a_create_lands_where_there_are_no_unnamed_files_exclusive_renames_or_links() {
+    if Operation::serve() {
+        return;
+    }
+    let folder = Operation::Create.prepare("fuse");
+    let missing = ["renameat2:error=EINVAL", "linkat:error=EPERM"].map(String::from);
+    let (said, log) = Operation::Create.start(&folder, &missing).finish();
+    assert_eq!((&*said, content(&folder)), ("done", Operation::Create.after()));
+    assert!(log.contains("EPERM") && litter(&folder, &["f"]).is_empty(), "{log}");
+}
+
+#[test]
+#[ignore = "needs mounts and strace; run under .ci/with-mounts"]
 fn a_check_whose_calls_fail_hashes_or_is_unknown() {
     if let Some(root) = child::job() {
         let set = ReadSet::new(root).unwrap();
