@@ -7,6 +7,7 @@ use std::sync::Arc;
 use camino::Utf8Path;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+use crate::credentials::refuse_credentials;
 use crate::{Error, ErrorKind, Printable, Result};
 
 pub(crate) const GLOB: &str = "glob:";
@@ -28,7 +29,8 @@ const URL_SCHEMES: [&str; 3] = ["http", "https", "s3"];
 /// | `claim:deploy` | who holds a claim |
 /// | `value:summary` | a named value in a [`Manifest`](crate::Manifest) |
 ///
-/// Methods that take a subject also take a path, which always means a file.
+/// Methods that take a subject also take a path, which always means a file. Give the
+/// other spellings to [`Subject::parse`]: as a path, they are an error unless that file exists.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Subject(Name);
@@ -152,11 +154,16 @@ impl fmt::Debug for Subject {
 
 /// A [`Subject`], or a path that names a file.
 pub trait ToSubject {
+    #[doc(hidden)]
+    const IS_PATH: bool = false;
+
     /// Fails for a path that is not UTF-8.
     fn to_subject(&self) -> Result<Subject>;
 }
 
 impl<P: AsRef<Path>> ToSubject for P {
+    const IS_PATH: bool = true;
+
     fn to_subject(&self) -> Result<Subject> {
         Ok(Subject::file(utf8(self.as_ref())?.as_str()))
     }
@@ -172,6 +179,23 @@ impl ToSubject for &Subject {
     fn to_subject(&self) -> Result<Subject> {
         Ok((*self).clone())
     }
+}
+
+/// Taken as a file, `git:HEAD` would be witnessed as absent, and be fresh for ever.
+pub(crate) fn require_meant_as_file(
+    path: &str,
+    folder: &Path,
+    is_served: impl FnOnce() -> bool,
+) -> Result<()> {
+    let names_another = path.contains(':') && (has_known_prefix(path) || is_served());
+    if !names_another || folder.join(path).symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    refuse_credentials(path)?;
+    Err(Error::invalid(format_args!(
+        "{path} was given as a path, and there is no such file. \
+         Give a read set `Subject::parse` or `Subject::named` of it, or write ./{path} for a file"
+    )))
 }
 
 pub(crate) fn utf8(path: &Path) -> Result<&Utf8Path> {

@@ -11,7 +11,7 @@ use crate::record::{Detail, Record};
 use crate::root::Root;
 use crate::source::Keep;
 use crate::sources::{Files, Listings, unserved};
-use crate::subject::{GLOB, LIST, utf8};
+use crate::subject::{GLOB, LIST, require_meant_as_file, utf8};
 use crate::{Digest, Result, Source, Subject, ToSubject, Token, Witness, Written, write};
 
 /// Reads a file, as [`std::fs::read`] does, and witnesses those very bytes.
@@ -31,6 +31,8 @@ pub fn read_to_string(path: impl AsRef<Path>) -> Result<(String, Witness)> {
 
 /// Witnesses a file of any size without keeping its bytes, or witnesses that it is absent.
 pub fn track(path: impl AsRef<Path>) -> Result<Witness> {
+    let path = utf8(path.as_ref())?;
+    require_meant_as_file(path.as_str(), Path::new(""), || false)?;
     let subject = absolute(path.as_ref())?;
     let reading = Reading::take(&Files(Root::default()), &subject, Keep::Nothing)?;
     Ok(Witness::new(Record::of(&subject, &reading)?, None))

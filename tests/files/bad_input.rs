@@ -41,6 +41,20 @@ fn a_missing_file_is_not_found_and_a_set_witnesses_its_absence() {
     assert_eq!(drift(&set), ChangeKind::Appeared);
 }
 
+#[cfg(unix)]
+#[test]
+fn another_kind_of_subject_given_as_a_path_is_not_witnessed_as_an_absent_file() {
+    let folder = Folder::new();
+    let set = folder.set();
+    for name in ["git:HEAD", "glob:*.md", "https://config.example/flags"] {
+        failure(set.track(name), ErrorKind::Invalid, &[name, "Subject::parse"]);
+        failure(set.write(name, ""), ErrorKind::Invalid, &[name]);
+        failure(drift_witness::track(name), ErrorKind::Invalid, &[name]);
+    }
+    set.write("./git:HEAD", "a file").unwrap();
+    assert_eq!(set.read("git:HEAD").unwrap(), b"a file");
+}
+
 #[test]
 fn a_create_makes_no_folders() {
     let folder = Folder::new();
