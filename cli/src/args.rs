@@ -167,16 +167,19 @@ pub enum Command {
     #[command(after_help = "Example:\n  drift-witness probe s3://bucket/app/")]
     Probe { url: String },
     /// Reservations whose holder a stranger can tell is dead
+    #[command(arg_required_else_help = true)]
     Claim {
         #[command(subcommand)]
         command: ClaimCommand,
     },
     /// Probes of what a job achieves
+    #[command(arg_required_else_help = true)]
     Effect {
         #[command(subcommand)]
         command: EffectCommand,
     },
     /// List, copy and prune stored read sets
+    #[command(arg_required_else_help = true)]
     Scope {
         #[command(subcommand)]
         command: ScopeCommand,
@@ -264,6 +267,7 @@ pub enum ClaimCommand {
 
 #[derive(Args)]
 pub struct ClaimRequest {
+    /// The claim's name
     pub name: String,
     /// What it is for; anyone who looks at the claim sees this
     #[arg(long = "for", value_name = "TEXT", default_value = "", hide_default_value = true)]

@@ -92,14 +92,7 @@ fn attempt(
     let status = sys::fstat(&file).at(path)?;
     let target = Verified { path, beside, file, status, digest: expected };
     // The last holder may have put another file at the path, with a lock of its own.
-    if !target.is_undisturbed() {
-        return Ok(if follow_links(path).is_ok_and(|now| now == beside.target) || new.is_none() {
-            None
-        } else {
-            Some(Swap::Refused)
-        });
-    }
-    if read::digest(&target.file).at(path)? != Some(expected) {
+    if !target.is_undisturbed() || read::digest(&target.file).at(path)? != Some(expected) {
         return Ok(Some(Swap::Refused));
     }
     // The kernel would let root through.

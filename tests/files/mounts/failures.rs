@@ -43,13 +43,17 @@ fn an_io_error_at_any_step_ends_in_an_outcome_that_is_true() {
 
 #[test]
 #[ignore = "needs mounts and strace; run under .ci/with-mounts"]
-fn a_failure_to_stage_is_no_reason_to_write_in_a_riskier_way() {
+fn a_failure_to_stage_or_exchange_is_no_reason_to_write_in_a_riskier_way() {
     if Operation::serve() {
         return;
     }
-    for operation in [Operation::Replace, Operation::InPlace] {
+    for (operation, call) in [
+        (Operation::Replace, "write"),
+        (Operation::InPlace, "write"),
+        (Operation::Replace, "renameat2"),
+    ] {
         let folder = operation.prepare("ext4");
-        let (said, _) = operation.start(&folder, &["write:error=ENOSPC:when=1".into()]).finish();
+        let (said, _) = operation.start(&folder, &[format!("{call}:error=ENOSPC:when=1")]).finish();
         assert!(said.starts_with("Io(StorageFull)"), "{said}");
         assert_eq!(content(&folder), operation.before());
     }

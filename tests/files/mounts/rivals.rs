@@ -185,3 +185,45 @@ fn a_spare_that_its_writer_clears_while_it_is_looked_at_is_no_leftover() {
         assert_eq!((writer.finish().0, folder.names()), ("done".into(), vec!["f".into()]));
     }
 }
+
+#[test]
+#[ignore = "needs mounts and strace; run under .ci/with-mounts"]
+fn where_there_is_no_exchange_a_rival_is_safe_until_the_last_look() {
+    if Operation::serve() {
+        return;
+    }
+    let steps = Operation::Replace.steps("ext4");
+    let rename = steps.iter().position(|step| step.name.starts_with("rename")).unwrap();
+    for step in &steps[..rename - 1] {
+        let folder = Operation::Replace.prepare("ext4");
+        let injections = [step.inject(STOP), "renameat2:error=EINVAL".into()];
+        let writer = Operation::Replace.start(&folder, &injections);
+        writer.when_stopped(|| folder.put_by_rename("f", "rival"));
+        assert_eq!((writer.finish().0, folder.text("f")), ("refused".into(), "rival".into()));
+    }
+}
+
+#[test]
+#[ignore = "needs mounts and strace; run under .ci/with-mounts"]
+fn a_delete_at_the_last_moment_refuses_the_write() {
+    if Operation::serve() {
+        return;
+    }
+    for operation in [Operation::Replace, Operation::Remove] {
+        let folder = operation.prepare("ext4");
+        let writer = operation.start(&folder, &[around_the_rename(operation)[0].inject(STOP)]);
+        writer.when_stopped(|| folder.delete("f"));
+        assert_eq!((writer.finish().0, folder.names()), ("refused".into(), vec![]));
+    }
+}
+
+#[test]
+#[ignore = "needs mounts and strace; run under .ci/with-mounts"]
+fn a_write_that_finds_the_spares_name_taken_tries_again() {
+    if Operation::serve() {
+        return;
+    }
+    let folder = Operation::Replace.prepare("ext4");
+    let writer = Operation::Replace.start(&folder, &["linkat:error=EEXIST:when=1".into()]);
+    assert_eq!((writer.finish().0, content(&folder)), ("done".into(), Operation::Replace.after()));
+}
