@@ -66,17 +66,16 @@ struct Pending {
 impl Checker<'_> {
     /// Every record that is not returned is fresh.
     pub fn check(&self, pages: &[&dyn Page]) -> Result<(Vec<Checked>, Work)> {
-        let mut total = 0;
-        let mut numbered = Vec::with_capacity(pages.len());
-        for page in pages {
-            numbered.push((*page, total));
-            total += page.len();
+        let (mut total, mut jobs) = (0, Vec::new());
+        // Each job opens its folders anew, so a large set has fewer, longer ones.
+        for job in pages.chunks((pages.len() / 64).clamp(1, 6)) {
+            jobs.push((job, total));
+            total += job.iter().map(|page| page.len()).sum::<usize>();
         }
         let mut work = Work { checked: total as u64, ..Work::default() };
         let mut pending = Vec::new();
         let threads = Threads::for_cores(total / STATS_A_THREAD);
-        for surveyed in
-            parallel::map(&numbered, threads, |(page, first)| self.survey_files(*page, *first))
+        for surveyed in parallel::map(&jobs, threads, |(job, first)| self.survey_files(job, *first))
         {
             let (more, stats) = surveyed?;
             pending.extend(more);
@@ -101,28 +100,28 @@ impl Checker<'_> {
     }
 
     /// The hot path: one stat and one judgement for each file. Returns what is left to do.
-    fn survey_files(&self, page: &dyn Page, first: usize) -> Result<(Vec<Pending>, u64)> {
-        let records = page.records()?;
-        let files: Vec<_> = records
-            .iter()
-            .map(|record| &record.subject)
-            .filter(|subject| subject.is_file())
-            .collect();
-        let found = if files.is_empty() { None } else { self.sources.files.survey(&files) }
-            .unwrap_or_default();
-        let stats = found.len() as u64;
-        let mut found = found.into_iter();
-        let mut pending = Vec::new();
-        for (record, index) in records.iter().zip(first..) {
-            let surveyed =
-                record.subject.is_file().then(|| found.next()?.ok()).flatten().map(Now::from);
+    fn survey_files(&self, pages: &[&dyn Page], first: usize) -> Result<(Vec<Pending>, u64)> {
+        let pages = pages.iter().map(|page| page.records()).collect::<Result<Vec<_>>>()?;
+        let records = || pages.iter().flat_map(|page| page.iter()).zip(first..);
+        let (mut files, mut pending) = (Vec::with_capacity(pages.len() * PAGE_LEN), Vec::new());
+        for (record, index) in records() {
+            match record.subject.is_file() {
+                true => files.push(&record.subject),
+                false => pending.push(Pending { index, record: record.clone(), surveyed: None }),
+            }
+        }
+        let mut records = records().filter(|(record, _)| record.subject.is_file());
+        self.sources.files.stamp_each(&files, |found| {
+            let (Some((record, index)), surveyed) = (records.next(), found.map(Now::from)) else {
+                return;
+            };
             let is_fresh =
                 |now| matches!(judge(&record.seen, now, self.rules.trust), Judgement::Fresh(_));
             if record.read_twice || !surveyed.as_ref().is_some_and(is_fresh) {
                 pending.push(Pending { index, record: record.clone(), surveyed });
             }
-        }
-        Ok((pending, stats))
+        });
+        Ok((pending, files.len() as u64))
     }
 
     fn group(

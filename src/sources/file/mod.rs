@@ -8,6 +8,7 @@ mod lock;
 mod model;
 pub(crate) mod read;
 mod stage;
+mod stats;
 mod swap;
 
 use std::io;
@@ -16,13 +17,14 @@ use std::path::PathBuf;
 use crate::error::{At, is_absence};
 use crate::links::follow_links;
 use crate::root::Root;
-use crate::sys::{self, Folder, Status};
+use crate::sys::{self, Status};
 use crate::token::Grade;
 use crate::{Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
 
 pub(crate) struct Files(pub Root);
 
 impl Files {
+    #[inline]
     fn look(&self, subject: &Subject, found: io::Result<Status>) -> Result<Observation> {
         match found {
             Ok(Status { other: Some(what), .. }) => Ok(Observation::Other(what)),
@@ -33,6 +35,14 @@ impl Files {
                 self.0.require_present().map(|()| Observation::Absent)
             }
             Err(error) => Err(error).at(self.0.locate(subject.as_str())),
+        }
+    }
+
+    /// Takes the stamp of each file in turn. `None` for one that must be looked at alone, to hear why.
+    pub fn stamp_each(&self, files: &[&Subject], mut visit: impl FnMut(Option<Observation>)) {
+        let stamp = |file: &Subject, status| visit(self.look(file, status).ok());
+        if stats::each(self.0.path(), files, stamp).is_err() {
+            files.iter().for_each(|_| visit(None));
         }
     }
 
@@ -77,33 +87,5 @@ impl Source for Files {
         new: Option<&[u8]>,
     ) -> Result<Swap> {
         swap::swap(&self.0.locate(subject.as_str()), expected.map(|expected| expected.digest), new)
-    }
-
-    /// Folders are opened by path in every survey, so one that was swapped shows.
-    fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
-        // Below this, opening a folder costs more than the shorter lookups save.
-        const FILES_WORTH_A_FOLDER: usize = 6;
-        fn split(subject: &Subject) -> (&str, &str) {
-            let name = subject.as_str();
-            name.split_at(memchr::memrchr(b'/', name.as_bytes()).map_or(0, |slash| slash + 1))
-        }
-        let root = Folder::open(self.0.path()).ok()?;
-        let mut found = Vec::with_capacity(subjects.len());
-        let mut rest = subjects;
-        while let Some(first) = rest.first() {
-            let folder_name = split(first).0;
-            let run = rest.split_off(
-                ..rest.iter().take_while(|subject| split(subject).0 == folder_name).count(),
-            )?;
-            let worth_it = run.len() >= FILES_WORTH_A_FOLDER && !folder_name.is_empty();
-            let folder = worth_it.then(|| root.subfolder(folder_name).ok()).flatten();
-            let (base, skipped) =
-                folder.as_ref().map_or((&root, 0), |folder| (folder, folder_name.len()));
-            found.extend(
-                run.iter()
-                    .map(|subject| self.look(subject, base.stat(&subject.as_str()[skipped..]))),
-            );
-        }
-        Some(found)
     }
 }
