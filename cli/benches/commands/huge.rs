@@ -5,10 +5,10 @@ use std::fs;
 
 use tempfile::TempDir;
 
-use crate::Project;
 use crate::support::scorecard::{Scorecard, Target};
 use crate::support::timing::medians;
 use crate::support::{self, Result};
+use crate::{INSTALLED, Project};
 
 const NAMES: [&str; 3] = ["a", "b", "c"];
 
@@ -17,8 +17,7 @@ pub fn rows(card: &mut Scorecard) -> Result {
     let mut row = |work: &str, peer: &str, ours: &str, theirs: &str| {
         card.time(work, peer, Target::None, || {
             let (project, _) = files.as_ref().map_err(ToString::to_string)?;
-            let command = env!("CARGO_BIN_EXE_drift-witness");
-            let shell = |script| project.run_program("sh", &["-c", script, command], "");
+            let shell = |script| project.run_program("sh", &["-c", script, INSTALLED], "");
             medians(7, || shell(ours), || shell(theirs))
         })
     };

@@ -19,10 +19,15 @@ use std::process::{Command, Stdio};
 use support::Result;
 use support::scorecard::Scorecard;
 
+/// A copy, as `cargo install` makes. The linker leaves its own file in small cache pages, which are slower to map.
+const INSTALLED: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/drift-witness");
+
 fn main() -> Result {
     if !support::is_benchmarking() {
         return Ok(());
     }
+    fs::create_dir_all(env!("CARGO_TARGET_TMPDIR"))?;
+    fs::copy(env!("CARGO_BIN_EXE_drift-witness"), INSTALLED)?;
     let mut card = Scorecard::default();
     scopes::rows(&mut card)?;
     huge::rows(&mut card)?;
@@ -42,7 +47,7 @@ impl Project {
 
     /// Anything but exit 0 is an error, so a fast wrong answer fails.
     fn run(&self, arguments: &[&str], input: &str) -> Result<String> {
-        self.run_program(env!("CARGO_BIN_EXE_drift-witness"), arguments, input)
+        self.run_program(INSTALLED, arguments, input)
     }
 
     fn run_program(&self, program: &str, arguments: &[&str], input: &str) -> Result<String> {

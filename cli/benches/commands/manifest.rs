@@ -6,10 +6,10 @@ use std::fs;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::Project;
 use crate::support::scorecard::{Scorecard, Target};
 use crate::support::timing::medians;
 use crate::support::{self, Result};
+use crate::{INSTALLED, Project};
 
 const TENFOLD: Target = Target::AtMost(12.0);
 
@@ -148,7 +148,7 @@ impl Graph {
 
     /// By GNU time.
     fn peak_memory(&self) -> Result<f64> {
-        let arguments = ["-f", "%M", "-o", "peak", env!("CARGO_BIN_EXE_drift-witness"), "stale"];
+        let arguments = ["-f", "%M", "-o", "peak", INSTALLED, "stale"];
         self.project.run_program("time", &arguments, "")?;
         Ok(fs::read_to_string(self.project.0.join("peak"))?.trim().parse::<f64>()? * 1024.0)
     }
