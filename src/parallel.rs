@@ -27,9 +27,13 @@ impl Threads {
 
     /// For work on this machine that is enough to keep `useful` cores busy.
     pub fn for_cores(useful: usize) -> Threads {
-        const MOST: usize = 16;
+        const MOST: usize = 20;
         // Asking costs several file reads, so small jobs do not ask.
-        let cores = || thread::available_parallelism().map_or(1, usize::from);
+        let cores = || match thread::available_parallelism().map_or(1, usize::from) {
+            1 => 1,
+            // The scheduler may queue a new thread behind another, and leave a core idle for a while.
+            cores => cores + 1,
+        };
         // One huge file among small ones would otherwise be left to one core.
         let (least, most) = if IS_WORKER.get() { (32, 1) } else { (2, MOST) };
         let at_first = if useful < least { 1 } else { cores().min(useful).min(MOST) };
@@ -108,29 +112,29 @@ impl Drop for Role {
 
 /// Tells a thread that waits from one that computes. A short job never pays for asking.
 struct Pace {
-    since: Instant,
-    /// The processor time that the thread had used by then.
-    used: Option<Duration>,
+    asked: Instant,
+    /// How often the thread had slept when it was first asked.
+    slept: Option<u64>,
 }
 
 impl Pace {
     fn new() -> Pace {
-        Pace { since: Instant::now(), used: None }
+        Pace { asked: Instant::now(), slept: None }
     }
 
     fn has_waited(&mut self) -> bool {
-        const WINDOW: Duration = Duration::from_millis(1);
-        let passed = self.since.elapsed();
-        if passed < WINDOW {
+        // Now and then any thread waits for a lock.
+        const BY_CHANCE: u64 = 8;
+        if self.asked.elapsed() < Duration::from_millis(1) {
             return false;
         }
-        let earlier =
-            std::mem::replace(self, Pace { since: Instant::now(), used: sys::time_used() });
-        self.used.zip(earlier.used).is_some_and(|(now, then)| now.saturating_sub(then) < passed / 2)
+        let slept = sys::times_slept();
+        self.asked = Instant::now();
+        slept > *self.slept.get_or_insert(slept) + BY_CHANCE
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(all(test, target_os = "linux"))]
 mod tests {
     use std::collections::HashSet;
 

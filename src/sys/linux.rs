@@ -76,6 +76,18 @@ pub(crate) fn boot() -> u64 {
     boot
 }
 
+/// How often this thread has had to wait, as for a disk. Being preempted does not count.
+#[allow(unsafe_code)]
+pub(crate) fn times_slept() -> u64 {
+    let mut usage = std::mem::MaybeUninit::<libc::rusage>::zeroed();
+    // SAFETY: the call writes one `rusage` or nothing, and all zeros is a valid one.
+    let usage = unsafe {
+        libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr());
+        usage.assume_init()
+    };
+    usage.ru_nvcsw as u64
+}
+
 /// Whether the path exists and has no symlink in it. Resolving it would take a call for each component.
 pub(crate) fn is_known_free_of_links(path: &Path) -> bool {
     let flags = OFlags::PATH | OFlags::CLOEXEC;

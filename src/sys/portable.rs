@@ -15,6 +15,10 @@ pub(crate) fn boot() -> u64 {
     0
 }
 
+pub(crate) fn times_slept() -> u64 {
+    0
+}
+
 pub(crate) fn is_known_free_of_links(_: &Path) -> bool {
     false
 }

@@ -189,11 +189,6 @@ pub(crate) fn unlink(path: &Path) -> io::Result<()> {
     std::fs::remove_file(path)
 }
 
-/// The processor time that this thread has used.
-pub(crate) fn time_used() -> Option<std::time::Duration> {
-    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().ok()
-}
-
 pub(crate) fn is_mine(status: &Status) -> bool {
     status.owner.0 == rustix::process::geteuid().as_raw()
 }

@@ -95,10 +95,6 @@ pub(crate) fn unlink(path: &Path) -> io::Result<()> {
 }
 
 /// The temporary folder belongs to one user here.
-pub(crate) fn time_used() -> Option<std::time::Duration> {
-    None
-}
-
 pub(crate) fn is_mine(_: &Status) -> bool {
     true
 }
