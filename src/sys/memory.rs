@@ -1,4 +1,4 @@
-//! Buffers for loading a large store, where faulting in small pages would be most of the cost.
+//! Large buffers, where faulting in small pages would be most of the cost of filling them.
 
 /// As `Vec::with_capacity`, on huge pages if it is large and the kernel offers them.
 ///

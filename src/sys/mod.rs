@@ -4,7 +4,6 @@
 pub(crate) mod clock;
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(feature = "store")]
 mod memory;
 #[cfg(not(target_os = "linux"))]
 mod portable;
@@ -19,7 +18,6 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 #[cfg(target_os = "linux")]
 pub(crate) use linux::*;
-#[cfg(feature = "store")]
 pub(crate) use memory::large_vec;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::*;

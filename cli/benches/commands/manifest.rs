@@ -41,14 +41,12 @@ pub fn rows(card: &mut Scorecard) -> Result {
         let pair = LazyCell::new(|| -> Result<_> {
             Ok([Graph::new(outputs, inputs)?, Graph::new(outputs / 10, inputs)?])
         });
-        for (command, work) in
-            [("derive --stdin", Graph::derive as fn(&Graph) -> _), ("stale", Graph::stale)]
+        for (command, work, rounds) in
+            [("derive --stdin", Graph::derive as Work, 3), ("stale", Graph::stale, 21)]
         {
-            let measure = |cost: fn(&[Graph; 2], Work) -> Result<[f64; 2]>| {
-                cost(pair.as_ref().map_err(ToString::to_string)?, work)
-            };
             card.time(&format!("`{command}`, {shape}"), "a tenth", TENFOLD, || {
-                measure(|[all, tenth], work| medians(3, || work(all), || work(tenth)))
+                let [all, tenth] = pair.as_ref().map_err(ToString::to_string)?;
+                medians(rounds, || work(all), || work(tenth))
             })?;
         }
         card.compare(

@@ -52,7 +52,7 @@ fn some_files(project: &Project, tree: &Tree) -> Result<[f64; 2]> {
     let index = Index::of(tree)?;
     project.track("some", &tree.sample(200))?;
     medians(
-        201,
+        1001,
         || project.verify("some"),
         || index.run(&["diff-files", "--quiet", "--", &tree.files[0]]),
     )
