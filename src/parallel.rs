@@ -40,6 +40,12 @@ impl Threads {
         Threads { at_first, if_waiting: at_first.max(most) }
     }
 
+    /// Each thread opens files, and going faster must not leave the host without descriptors.
+    fn affordable(self) -> usize {
+        const DESCRIPTORS_A_THREAD: usize = 16;
+        self.if_waiting.min(sys::most_descriptors() / DESCRIPTORS_A_THREAD).max(self.at_first)
+    }
+
     pub fn are_several(self) -> bool {
         self.at_first > 1
     }
@@ -85,7 +91,7 @@ pub(crate) fn map<T: Sync, R: Send>(
             drain(&mut |_| {})
         };
         let mut done = drain(&mut |left| {
-            let wanted = if pace.has_waited() { threads.if_waiting } else { threads.at_first };
+            let wanted = if pace.has_waited() { threads.affordable() } else { threads.at_first };
             while 1 + helpers.len() < wanted.min(left) {
                 IS_WORKER.set(true);
                 helpers.push(thread::Builder::new().spawn_scoped(scope, help));

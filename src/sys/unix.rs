@@ -189,6 +189,11 @@ pub(crate) fn unlink(path: &Path) -> io::Result<()> {
     std::fs::remove_file(path)
 }
 
+pub(crate) fn most_descriptors() -> usize {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
+}
+
 pub(crate) fn is_mine(status: &Status) -> bool {
     status.owner.0 == rustix::process::geteuid().as_raw()
 }

@@ -95,6 +95,10 @@ pub(crate) fn unlink(path: &Path) -> io::Result<()> {
 }
 
 /// The temporary folder belongs to one user here.
+pub(crate) fn most_descriptors() -> usize {
+    usize::MAX
+}
+
 pub(crate) fn is_mine(_: &Status) -> bool {
     true
 }
