@@ -19,13 +19,11 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, Vec<(u16, u8)>, u8)| -> Corpus {
     std::fs::write(root.join("notes.txt"), "one\nTWO\nthree\n").unwrap();
 
     let store = rusqlite::Connection::open(&path).unwrap();
-    let table = ["pages", "details", "nodes", "notes"][usize::from(table % 4)];
-    let pick = format!(
-        "SELECT rowid, body FROM {table} LIMIT 1 OFFSET ? % (SELECT count(*) FROM {table})"
-    );
-    let (id, mut body): (i64, Vec<u8>) =
-        store.query_row(&pick, [row], |row| row.try_into()).unwrap();
-    body.truncate(body.len() - 8);
+    let table = ["pages", "renewals", "details", "nodes", "notes"][usize::from(table % 5)];
+    let pick =
+        format!("SELECT body FROM {table} LIMIT 1 OFFSET ? % (SELECT count(*) FROM {table})");
+    let sealed: Vec<u8> = store.query_row(&pick, [row], |row| row.get(0)).unwrap();
+    let mut body = sealed[..sealed.len() - 8].to_vec();
     for (at, byte) in changes {
         let at = usize::from(at) % body.len();
         // No slash or dot is added, so that every subject stays inside the root.
@@ -36,7 +34,7 @@ libfuzzer_sys::fuzz_target!(|input: (u8, u8, Vec<(u16, u8)>, u8)| -> Corpus {
     }
     body.truncate(body.len().saturating_sub(cut.into()));
     body.extend(xxhash_rust::xxh3::xxh3_64(&body).to_le_bytes());
-    store.execute(&format!("UPDATE {table} SET body = ? WHERE rowid = ?"), (body, id)).unwrap();
+    store.execute(&format!("UPDATE {table} SET body = ? WHERE body = ?"), (body, sealed)).unwrap();
 
     let project = Project::init(root).unwrap();
     let scope = project.scope("reader").unwrap();
