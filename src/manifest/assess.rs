@@ -8,7 +8,9 @@ use super::part::Part;
 use super::plan::names_aside;
 use crate::check::{Checked, Checker, Outcome, PAGE_LEN, Page, Rules};
 use crate::judge::Seen;
+use crate::reading::Reading;
 use crate::record::{Detail, Record};
+use crate::source::Keep;
 use crate::subject::VALUE;
 use crate::{
     Change, ChangeKind, Digest, Freshness, Reason, ReasonKind, Result, Token, Verdict, Work,
@@ -102,6 +104,7 @@ impl Manifest {
                     keep_worse(&mut inherited, || assessment.overall(input).map(passed_on));
                     keep_worse(&mut inherited, || {
                         compare(edge, &part.nodes[input], outcomes[input], node)
+                            .filter(|_| !self.has_lines_of(edge, &part.nodes[input], work))
                             .as_ref()
                             .map(passed_on)
                     });
@@ -123,6 +126,18 @@ impl Manifest {
                 overall.map(|overall| Box::new(Findings { inherited, overall }));
         }
         Ok(Assessment { order, ..assessment })
+    }
+
+    /// Whether the input is the very version that a reader pieced together, which no digest of bytes can show.
+    fn has_lines_of(&self, edge: &Edge, input: &Node, work: &mut Work) -> bool {
+        let (Some(EdgeDetail::Lines), Some(digest)) = (edge.detail.as_deref(), edge.digest) else {
+            return false;
+        };
+        let pieced = Record::new(input.subject(), Seen::Lines { digest }, Detail::None);
+        Reading::take(&*self.sources.files, input.subject(), Keep::Text).is_ok_and(|now| {
+            *work += Work { hashed: 1, bytes: now.len, ..Work::default() };
+            pieced.verdict(&now, self.trust).is_some_and(|verdict| verdict.is_fresh())
+        })
     }
 
     fn look_at(&self, part: &Part, picks: &[usize], work: &mut Work) -> Result<Vec<Checked>> {

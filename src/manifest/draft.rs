@@ -197,6 +197,9 @@ fn edge(input: Id, record: &Record, output: &Subject) -> Edge {
     let (digest, detail) = match &record.detail {
         // The output may rest on either version, so no version can vouch for it.
         _ if record.read_twice => (Some(Digest::NOTHING), None),
+        _ if matches!(record.seen, Seen::Lines { .. }) => {
+            (record.seen.digest(), Some(EdgeDetail::Lines))
+        }
         Detail::Names(names) => {
             let names = names_aside(&record.subject, names, output);
             (Some(names.digest()), Some(EdgeDetail::Names(names)))

@@ -46,6 +46,8 @@ pub(crate) enum EdgeDetail {
     /// A listing's names, the output's own aside.
     Names(Names),
     Version(String),
+    /// The reader had pieced the file together, and the digest is of its line hashes.
+    Lines,
 }
 
 impl Node {

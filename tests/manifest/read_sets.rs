@@ -57,3 +57,20 @@ fn a_set_with_another_root_is_followed_and_can_be_derived_from() {
     site.put("sub/b.in", "b");
     assert_says(site.manifest.verify(&reader), "gained sub/b.in");
 }
+
+#[test]
+fn an_input_that_was_pieced_together_is_fresh_once_the_file_is_that_version() {
+    let site = Site::new();
+    site.put("spec", "aaa\nbbb\n");
+    let reads = site.reads(&[]);
+    reads.read_to_string("spec").unwrap();
+    site.put("spec", "aaa\nBBB\n");
+    reads.edit("spec", "aaa", "x").unwrap();
+    site.put("summary", "x, bbb");
+    site.manifest.derive("summary", &reads).unwrap();
+    assert_eq!(site.stale(), ["summary"]);
+    site.put("spec", "x\nbbb\n");
+    site.manifest.stale().require_fresh().unwrap();
+    site.put("spec", "aaa\nbbb\n");
+    assert_eq!(site.stale(), ["summary"]);
+}
