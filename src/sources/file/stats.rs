@@ -53,3 +53,39 @@ pub(super) fn each(
 fn folder_of(path: &str) -> &str {
     &path[..path.rfind('/').map_or(0, |slash| slash + 1)]
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+    use crate::sys;
+
+    #[test]
+    fn each_file_is_found_as_by_its_whole_path_whichever_folders_are_open() {
+        let root = tempfile::tempdir().unwrap();
+        let absolute = format!("{}/a/", root.path().display());
+        let folders = [
+            "", "a/", "a/b/", "a/b/c/", "a/b/c/d/", "a/b/c/", "a/b/", "a/bc/", "a//b/", "a/",
+            "ab/", &absolute, "a/gone/", "b/",
+        ];
+        let mut files = Vec::new();
+        for (folder, count) in [FILES_WORTH_A_FOLDER, 1]
+            .into_iter()
+            .flat_map(|count| folders.map(|folder| (folder, count)))
+        {
+            for name in (0..count).map(|number| format!("{folder}{number}")) {
+                if !folder.contains("gone") {
+                    std::fs::create_dir_all(root.path().join(folder)).unwrap();
+                    std::fs::write(root.path().join(&name), "").unwrap();
+                }
+                files.push(Subject::file(&name));
+            }
+        }
+        let mut visited = Vec::new();
+        each(root.path(), &Vec::from_iter(&files), |file, found| {
+            assert_eq!(found.ok(), sys::stat(&root.path().join(file.as_str())).ok(), "{file}");
+            visited.push(file.clone());
+        })
+        .unwrap();
+        assert_eq!(visited, files);
+    }
+}
