@@ -194,7 +194,7 @@ pub(crate) fn require_meant_as_file(
     refuse_credentials(path)?;
     Err(Error::invalid(format_args!(
         "{path} was given as a path, and there is no such file. \
-         Give a read set `Subject::parse` or `Subject::named` of it, or write ./{path} for a file"
+         Give a read set or a manifest `Subject::parse` or `Subject::named` of it, or write ./{path} for a file"
     )))
 }
 

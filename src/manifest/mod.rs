@@ -172,7 +172,7 @@ impl Manifest {
     }
 
     fn subject(&self, subject: impl ToSubject) -> Result<Subject> {
-        self.sources.root().subject(subject.to_subject()?)
+        self.sources.root().subject(self.sources.meant_by(subject)?)
     }
 
     fn real(&self, subject: &Subject) -> Option<Box<Subject>> {

@@ -185,7 +185,7 @@ impl Plan {
                 .paths()
                 .iter()
                 .filter(has_bytes)
-                .map(|path| self.manifest.subject(path))
+                .map(|path| self.manifest.subject(path.to_subject()?))
                 .collect::<Result<Vec<_>>>()?;
             members.insert(glob.subject.clone(), files);
         }

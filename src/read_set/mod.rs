@@ -20,7 +20,6 @@ use crate::parallel::{self, Threads};
 use crate::record::{Detail, Record};
 use crate::root::Root;
 use crate::sources::Sources;
-use crate::subject::require_meant_as_file;
 use crate::{Error, Result, Source, Subject, ToSubject, Trust, Witness};
 
 /// The witnesses of one operation, collected by reading through it.
@@ -125,13 +124,8 @@ impl ReadSet {
         self.ledger.clear()
     }
 
-    pub(crate) fn subject<S: ToSubject>(&self, subject: S) -> Result<Subject> {
-        let subject = subject.to_subject()?;
-        if S::IS_PATH {
-            let path = subject.as_str();
-            let is_served = || self.sources.serving(&Subject::named(path)).is_ok();
-            require_meant_as_file(path, self.root(), is_served)?;
-        }
+    pub(crate) fn subject(&self, subject: impl ToSubject) -> Result<Subject> {
+        let subject = self.sources.meant_by(subject)?;
         // An inserted listing keeps the spelling that it came with.
         if subject.is_listing() && self.ledger.get(&subject)?.is_some() {
             return Ok(subject);

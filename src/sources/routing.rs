@@ -5,7 +5,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use super::{Files, Git, Listings, refuse_credentials};
 use crate::root::Root;
-use crate::{Error, ErrorKind, Result, Source, Subject};
+use crate::subject::require_meant_as_file;
+use crate::{Error, ErrorKind, Result, Source, Subject, ToSubject};
 
 /// The sources of one root.
 pub(crate) struct Sources {
@@ -47,6 +48,16 @@ impl Sources {
             .unwrap_or_else(PoisonError::into_inner)
             .fetched
             .insert(subject.clone(), source);
+    }
+
+    /// The subject that a caller named, still spelled as they did.
+    pub fn meant_by<S: ToSubject>(&self, given: S) -> Result<Subject> {
+        let subject = given.to_subject()?;
+        if S::IS_PATH {
+            let is_served = || self.serving(&Subject::named(subject.as_str())).is_ok();
+            require_meant_as_file(subject.as_str(), self.root().path(), is_served)?;
+        }
+        Ok(subject)
     }
 
     pub fn serving(&self, subject: &Subject) -> Result<Arc<dyn Source>> {

@@ -67,3 +67,10 @@ fn a_plan_with_an_output_that_was_not_made_records_nothing() {
     assert_fails(plan.record(), ErrorKind::Io(std::io::ErrorKind::NotFound), "missing");
     assert_eq!(site.affected("x"), NONE);
 }
+
+#[test]
+fn a_glob_given_as_a_path_is_an_error_and_not_a_file_that_affects_nothing() {
+    let error = Site::planned().manifest.affected("glob:*.md").unwrap_err();
+    assert_eq!(error.kind(), drift_witness::ErrorKind::Invalid);
+    assert_says(error, "Subject::parse");
+}
