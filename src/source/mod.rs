@@ -18,6 +18,16 @@ pub trait Source: Send + Sync + 'static {
     /// Whether `subject` is one of this source's, usually by its prefix.
     fn serves(&self, subject: &Subject) -> bool;
 
+    /// Where this source reads `subject` from, if the name does not say: a database's path, a
+    /// server's address. It is stored and printed, so it must hold no secret.
+    ///
+    /// A witness is checked and written only through a source with the origin that it was read
+    /// from. Without one, a later process uses whichever attached source serves the name.
+    fn origin(&self, subject: &Subject) -> Option<String> {
+        let _ = subject;
+        None
+    }
+
     /// Looks at `subject`: writes its bytes to `content` and returns
     /// [`Observation::Content`] with the token of those very bytes.
     ///
