@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::process::{Command, Stdio};
 
-use super::Git;
+use super::repository::Repository;
 use crate::{Error, ErrorKind, Result};
 
 /// Git sets these for its hooks. Inherited, they would make one subject mean
@@ -30,13 +30,15 @@ pub(super) struct Answer {
     pub complaint: String,
 }
 
-impl Git {
+impl Repository {
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new("git");
         // With the warning on, a name that is both a tag and a branch resolves to nothing.
-        command.arg("-C").arg(&self.folder).args(["-c", "core.warnAmbiguousRefs=false"]);
+        command.arg("-C").arg(&self.top).args(["-c", "core.warnAmbiguousRefs=false"]);
         // Some failures can be told apart only by their wording.
         command.env("LC_ALL", "C").env("GIT_REF_PARANOIA", "1").stdin(Stdio::null());
+        // Git would pass over a damaged repository, and answer from the one around it.
+        command.env("GIT_CEILING_DIRECTORIES", self.top.parent().unwrap_or(&self.top));
         for variable in REDIRECTING {
             command.env_remove(variable);
         }
@@ -69,11 +71,7 @@ impl Git {
         let cause = fatal.or(complaint.lines().next()).unwrap_or("it ended without a word");
         Error::new(
             ErrorKind::Source,
-            format_args!(
-                "git failed in {}: {}",
-                self.folder.display(),
-                cause.trim_end_matches('.')
-            ),
+            format_args!("git failed in {}: {}", self.top.display(), cause.trim_end_matches('.')),
         )
     }
 }

@@ -2,15 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Git;
 use super::name::Name;
+use super::repository::Repository;
 use super::value::{Value, is_object_id};
 use crate::{Error, Result};
 
 /// For each ref, its object id and the ref that it leads to.
 type Listing = HashMap<String, (String, String)>;
 
-impl Git {
+impl Repository {
     pub(super) fn look_up_one(&self, name: Name<'_>) -> Result<Option<Value>> {
         Ok(self.look_up(&[name])?.pop().flatten())
     }
@@ -116,7 +116,7 @@ impl Git {
             Some(found) if found == id => Ok(()),
             _ => Err(Error::invalid(format_args!(
                 "{id} is not the full id of an object in {}",
-                self.folder.display()
+                self.top.display()
             ))),
         }
     }

@@ -3,14 +3,18 @@
 mod command;
 mod lookup;
 mod name;
+mod repository;
 mod swap;
 pub(crate) mod value;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use name::Name;
+use repository::Repository;
+pub(crate) use repository::repository_of;
 use value::Value;
 
 use crate::error::At;
@@ -18,6 +22,9 @@ use crate::subject::GIT;
 use crate::{Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
 
 /// The refs of one repository: `git:HEAD`, `git:main`, `git:refs/tags/v1`.
+///
+/// `git:FOLDER:REF` is a ref of the repository whose top folder is `FOLDER`, which is absolute
+/// or relative to this source's folder.
 ///
 /// The content is one line: the object id, then the ref that the name leads to, if
 /// that is another. So a switch to a branch at the same commit is drift. To move a
@@ -43,11 +50,41 @@ impl Git {
         let folder = folder.as_ref();
         Git { folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()) }
     }
+
+    fn open<'a>(&self, subject: &'a Subject) -> Result<(Repository, Name<'a>)> {
+        let name = Name::of(subject)?;
+        let top = match name::split(subject).0 {
+            Some(folder) => repository::at(&self.folder.join(folder), subject)?,
+            None => repository::around(&self.folder)?,
+        };
+        Ok((Repository { top }, name))
+    }
+
+    fn survey_one_repository(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
+        // Keeps a command line within what every platform allows.
+        const NAMES_A_CALL: usize = if cfg!(windows) { 32 } else { 1024 };
+        let (repository, _) = self.open(subjects.first()?).ok()?;
+        let names: Vec<_> =
+            subjects.iter().map(|subject| Name::of(subject).ok()).collect::<Option<_>>()?;
+        let observed = |value: Option<Value>| {
+            Ok(value.map_or(Observation::Absent, |value| Observation::Token(value.token())))
+        };
+        let mut found = Vec::with_capacity(names.len());
+        for names in names.chunks(NAMES_A_CALL) {
+            found.extend(repository.look_up(names).ok()?.into_iter().map(observed));
+        }
+        Some(found)
+    }
 }
 
 impl Source for Git {
     fn serves(&self, subject: &Subject) -> bool {
         subject.strip_prefix(GIT).is_some()
+    }
+
+    fn origin(&self, _: &Subject) -> Option<String> {
+        let top = repository_of(&self.folder);
+        Some(top.as_ref().unwrap_or(&self.folder).display().to_string())
     }
 
     /// The content costs no more than the token, so it is always given.
@@ -57,7 +94,8 @@ impl Source for Git {
         _: Option<&Token>,
         content: &mut Sink<'_>,
     ) -> Result<Observation> {
-        let Some(value) = self.look_up_one(Name::of(subject)?)? else {
+        let (repository, name) = self.open(subject)?;
+        let Some(value) = repository.look_up_one(name)? else {
             return Ok(Observation::Absent);
         };
         content.write_all(value.line().as_bytes()).at(subject.as_str())?;
@@ -72,7 +110,8 @@ impl Source for Git {
     ) -> Result<Swap> {
         let old = Value::expected(expected);
         let new = new.map(|new| Value::written(subject, old.as_ref(), new)).transpose()?;
-        self.update(Name::of(subject)?, old.as_ref(), new.as_ref())
+        let (repository, name) = self.open(subject)?;
+        repository.update(name, old.as_ref(), new.as_ref())
     }
 
     fn normalise<'a>(
@@ -82,22 +121,22 @@ impl Source for Git {
         new: &'a [u8],
     ) -> Result<Cow<'a, [u8]>> {
         let value = Value::written(subject, Value::expected(expected).as_ref(), new)?;
-        value.id.iter().try_for_each(|id| self.require_object(id))?;
+        let (repository, _) = self.open(subject)?;
+        value.id.iter().try_for_each(|id| repository.require_object(id))?;
         Ok(value.line().into_bytes().into())
     }
 
     fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
-        // Keeps a command line within what every platform allows.
-        const NAMES_A_CALL: usize = if cfg!(windows) { 32 } else { 1024 };
-        let names: Vec<_> =
-            subjects.iter().map(|subject| Name::of(subject).ok()).collect::<Option<_>>()?;
-        let observed = |value: Option<Value>| {
-            Ok(value.map_or(Observation::Absent, |value| Observation::Token(value.token())))
-        };
-        let mut found = Vec::with_capacity(names.len());
-        for names in names.chunks(NAMES_A_CALL) {
-            found.extend(self.look_up(names).ok()?.into_iter().map(observed));
+        let mut by_folder: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (index, subject) in subjects.iter().enumerate() {
+            by_folder.entry(name::split(subject).0).or_default().push((index, *subject));
         }
-        Some(found)
+        let mut found = Vec::with_capacity(subjects.len());
+        for group in by_folder.into_values() {
+            let (indices, subjects): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+            found.extend(indices.into_iter().zip(self.survey_one_repository(&subjects)?));
+        }
+        found.sort_by_key(|(index, _)| *index);
+        Some(found.into_iter().map(|(_, observation)| observation).collect())
     }
 }

@@ -7,13 +7,20 @@ use crate::{Error, Result, Subject};
 #[derive(Clone, Copy)]
 pub(super) struct Name<'a>(pub &'a str);
 
+/// The folder and the ref of `git:FOLDER:REF` or `git:REF`. No ref has a colon.
+pub(super) fn split(subject: &Subject) -> (Option<&str>, &str) {
+    let text = subject.strip_prefix(GIT).unwrap_or_default();
+    text.rsplit_once(':').map_or((None, text), |(folder, name)| (Some(folder), name))
+}
+
 impl<'a> Name<'a> {
     /// The rules are those of `git check-ref-format`.
     pub fn of(subject: &'a Subject) -> Result<Name<'a>> {
-        let name = subject.strip_prefix(GIT).unwrap_or_default();
+        let (folder, name) = split(subject);
         let is_bad_part =
             |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
-        if name.split('/').any(is_bad_part)
+        if folder == Some("")
+            || name.split('/').any(is_bad_part)
             || name.contains(|c: char| c.is_ascii_control() || " ~^:?*[\\".contains(c))
             || name.contains("..")
             || name.contains("@{")

@@ -5,9 +5,9 @@ use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
 
-use super::Git;
 use super::command::not_run;
 use super::name::Name;
+use super::repository::Repository;
 use super::value::Value;
 use crate::backoff::Backoff;
 use crate::{Error, Result, Swap, Token};
@@ -25,7 +25,7 @@ enum Ending {
     Unconfirmed(String),
 }
 
-impl Git {
+impl Repository {
     pub(super) fn update(
         &self,
         name: Name<'_>,
