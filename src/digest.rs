@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-use crate::{encoding, segments};
+use crate::segments;
 
 /// The BLAKE3 hash of some content. It displays as `b3sum` prints it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,17 +42,5 @@ impl fmt::Display for Digest {
 impl fmt::Debug for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Digest({self:.16})")
-    }
-}
-
-impl Serialize for Digest {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        encoding::write_bytes(&self.0, serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Digest {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        encoding::read_bytes(deserializer, |bytes| bytes.try_into().ok().map(Digest))
     }
 }

@@ -21,8 +21,7 @@ pub enum Trust {
 }
 
 /// What was seen of a subject.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Seen {
     Absent,
     Bytes {
@@ -145,7 +144,7 @@ mod tests {
     use super::*;
     use crate::token::Stamp;
 
-    const STAMP: Stamp = Stamp { size: 8, mtime: 10, ctime: 20, inode: 30, device: 40 };
+    const STAMP: Stamp = Stamp { size: 8, mtime: 10, ctime: 20, inode: 30, device: 40, mount: 50 };
     const BY_TOKEN: Judgement = Judgement::Fresh(BasisKind::Token);
 
     fn seen(token: Token) -> Seen {

@@ -59,8 +59,8 @@ mod credentials;
 mod digest;
 #[cfg(feature = "store")]
 pub mod effect;
-mod encoding;
 mod error;
+mod format;
 mod judge;
 mod lines;
 mod links;

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-use crate::{ChangeKind, Digest, encoding, sys};
+use crate::{ChangeKind, Digest, sys};
 
 /// Names in byte order, each ended by a NUL, which no name can hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,6 +14,10 @@ impl Names {
         names.sort_unstable();
         names.dedup();
         Names(names.iter().flat_map(|name| [name.as_ref(), b"\0"]).collect::<Vec<_>>().concat())
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
@@ -44,17 +46,5 @@ impl Names {
             added: now.without(self).map(sys::path_from_bytes).collect(),
             removed: self.without(now).map(sys::path_from_bytes).collect(),
         }
-    }
-}
-
-impl Serialize for Names {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        encoding::write_bytes(&self.0, serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Names {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        encoding::read_bytes(deserializer, |bytes| Some(Names(bytes.to_vec())))
     }
 }

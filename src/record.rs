@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::judge::{Judgement, Now, Seen, judge};
 use crate::lines::{self, ALL, Blocked, Splices, View};
 use crate::names::Names;
@@ -14,11 +12,12 @@ use crate::{
     Basis, Change, ChangeKind, Reason, ReasonKind, Result, Subject, Token, Trust, Verdict,
 };
 
-/// Its fields, in this order, are part of format 1.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+/// What was seen of one subject.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Record {
     pub subject: Subject,
+    /// Where the subject was read from, if its source said.
+    pub origin: Option<Origin>,
     pub seen: Seen,
     pub detail: Detail,
     /// A later read saw other bytes.
@@ -29,9 +28,11 @@ pub(crate) struct Record {
     pub real: Option<Box<Subject>>,
 }
 
+/// A [`Source::origin`](crate::Source::origin). It is one word wide, since every record has room for it.
+pub(crate) type Origin = Arc<String>;
+
 /// What explains a change and allows an edit. No verdict rests on it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Detail {
     None,
     /// Left in the store until it is needed.
@@ -44,6 +45,7 @@ impl Record {
     pub fn new(subject: &Subject, seen: Seen, detail: Detail) -> Record {
         Record {
             subject: subject.clone(),
+            origin: None,
             seen,
             detail,
             read_twice: false,

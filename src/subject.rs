@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use camino::Utf8Path;
-use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::credentials::refuse_credentials;
 use crate::{Error, ErrorKind, Printable, Result};
@@ -31,15 +30,13 @@ const URL_SCHEMES: [&str; 3] = ["http", "https", "s3"];
 ///
 /// Methods that take a subject also take a path, which always means a file. Give the
 /// other spellings to [`Subject::parse`]: as a path, they are an error unless that file exists.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Subject(Name);
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Name {
-    File(#[serde(deserialize_with = "shared_text")] Arc<str>),
-    Named(#[serde(deserialize_with = "shared_text")] Arc<str>),
+    File(Arc<str>),
+    Named(Arc<str>),
 }
 
 impl Subject {
@@ -51,6 +48,15 @@ impl Subject {
     /// A subject that is not a file, such as `row:42` for a source of your own.
     pub fn named(name: impl AsRef<str>) -> Subject {
         Subject(Name::Named(name.as_ref().into()))
+    }
+
+    pub(crate) fn new(text: Arc<str>, is_file: bool) -> Subject {
+        Subject(if is_file { Name::File(text) } else { Name::Named(text) })
+    }
+
+    pub(crate) fn shared_text(&self) -> Arc<str> {
+        let (Name::File(text) | Name::Named(text)) = &self.0;
+        text.clone()
     }
 
     pub(crate) fn file(path: &str) -> Subject {
@@ -113,23 +119,6 @@ fn has_known_prefix(text: &str) -> bool {
 fn has_scheme(text: &str, schemes: &[&str]) -> bool {
     let is_known = |scheme: &str| schemes.iter().any(|known| known.eq_ignore_ascii_case(scheme));
     text.split_once(':').is_some_and(|(scheme, rest)| is_known(scheme) && rest.starts_with("//"))
-}
-
-/// Serde's own `Arc<str>` allocates twice, which shows when a large scope loads.
-fn shared_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<str>, D::Error> {
-    struct Text;
-    impl de::Visitor<'_> for Text {
-        type Value = Arc<str>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("the name of a subject")
-        }
-
-        fn visit_str<E: de::Error>(self, text: &str) -> Result<Arc<str>, E> {
-            if text.is_empty() { Err(E::invalid_length(0, &self)) } else { Ok(text.into()) }
-        }
-    }
-    deserializer.deserialize_str(Text)
 }
 
 /// For reports, which are read by people and scripts and never loaded again.

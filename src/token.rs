@@ -1,30 +1,16 @@
 //! The cheap stand-in for content: a stat stamp or a version.
 
-use serde::{Deserialize, Serialize};
-
-use crate::encoding::wide;
-
 /// A cheap stand-in for a subject's content, and whether a match proves anything.
 ///
 /// A token that differs never means drift by itself: the content is hashed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token(pub(crate) Kind);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     None,
-    Stamp {
-        stamp: Stamp,
-        grade: Grade,
-        #[serde(with = "wide")]
-        boot: u64,
-    },
-    Version {
-        text: Box<str>,
-        trusted: bool,
-    },
+    Stamp { stamp: Stamp, grade: Grade, boot: u64 },
+    Version { text: Box<str>, trusted: bool },
 }
 
 impl Token {
@@ -67,19 +53,16 @@ impl Token {
 }
 
 /// What `stat` says of a regular file. Stamps are only ever compared for equality.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Stamp {
     pub size: u64,
     /// Nanoseconds since 1970, wrapping.
-    #[serde(with = "wide")]
     pub mtime: i64,
-    #[serde(with = "wide")]
     pub ctime: i64,
-    #[serde(with = "wide")]
     pub inode: u64,
-    #[serde(with = "wide")]
     pub device: u64,
+    /// Identifies the mount, or is 0 if that is not known. Device numbers are reused.
+    pub mount: u64,
 }
 
 impl Stamp {
@@ -98,8 +81,7 @@ impl Stamp {
 }
 
 /// How far a stamp could be trusted when it was taken. Waiting never raises it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Grade {
     /// The stamp moved during the read.
     Torn,

@@ -5,13 +5,13 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::encoding::Format;
+use crate::format::Version;
 use crate::{Printable, sys};
 
 /// A claim's record, kept as JSON. It outlives its holders, so that fences only rise.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Entry {
-    pub format: Format,
+    pub format: Version<1>,
     pub fence: u64,
     pub grant: Option<Grant>,
     pub facts: Vec<Fact>,

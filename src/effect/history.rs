@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{EffectVerdict, Expect};
-use crate::encoding::Format;
 use crate::{Digest, Period, Printable};
 
 /// How far a clock may be set back without the history losing its meaning.
@@ -24,23 +23,23 @@ pub enum Sample {
 }
 
 /// The samples of one effect: the latest 64 distinct values, and when it last moved.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct History {
-    format: Format,
     /// Oldest first. A value that repeats takes no more room, so sampling often forgets nothing.
-    runs: Vec<Run>,
+    pub(crate) runs: Vec<Run>,
     /// The first sample, or the latest that was progress.
-    flat_since: Option<Timestamp>,
-    has_moved: bool,
+    pub(crate) flat_since: Option<Timestamp>,
+    pub(crate) has_moved: bool,
     /// Why the latest attempt gave no sample.
-    failure: Option<String>,
+    pub(crate) failure: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Run {
-    value: Sample,
-    first: Timestamp,
-    last: Timestamp,
+/// Samples in a row that had one value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Run {
+    pub value: Sample,
+    pub first: Timestamp,
+    pub last: Timestamp,
 }
 
 impl History {

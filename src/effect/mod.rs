@@ -1,6 +1,6 @@
 //! A witness turned round: evidence that something the job does not own has moved.
 
-mod history;
+pub(crate) mod history;
 mod probe;
 
 use std::fmt;

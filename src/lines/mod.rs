@@ -7,13 +7,12 @@ mod pages;
 use std::ops::{Range, RangeInclusive};
 
 use imara_diff::{Algorithm, Diff, InternedInput};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use edit::{Blocked, Edit, Edited, Splices};
 use pages::Pages;
 
-use crate::{Digest, Error, ErrorKind, Hunk, Subject, encoding};
+use crate::{Digest, Error, ErrorKind, Hunk, Subject};
 
 /// Larger texts are witnessed whole.
 pub(crate) const MAX_BYTES: usize = 64 << 20;
@@ -120,7 +119,7 @@ impl View {
         words.flat_map(u64::to_le_bytes).collect()
     }
 
-    fn from_bytes(bytes: &[u8]) -> Option<View> {
+    pub fn from_bytes(bytes: &[u8]) -> Option<View> {
         let ([count, words @ ..], []) = bytes.as_chunks() else { return None };
         let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes);
         let (pages, lines) = words.split_at_checked(word(count).try_into().ok()?)?;
@@ -191,16 +190,4 @@ fn same_lines(a: &[Line], b: &[Line]) -> bool {
 
 fn hash_bytes(lines: &[Line]) -> Vec<u8> {
     lines.iter().flat_map(|line| line.hash().to_le_bytes()).collect()
-}
-
-impl Serialize for View {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        encoding::write_bytes(&self.to_bytes(), serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for View {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        encoding::read_bytes(deserializer, View::from_bytes)
-    }
 }

@@ -3,16 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{PoisonError, RwLock};
 
-use serde::{Deserialize, Serialize};
-
 use crate::names::Names;
 use crate::record::Record;
 use crate::{Digest, Error, ErrorKind, Result, Subject};
 
 pub(crate) type Id = u32;
 
-/// Its fields, in this order, are part of format 1.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Node {
     pub id: Id,
     /// The latest look at the subject. It lets one `stat` answer for every edge to it.
@@ -25,7 +22,7 @@ pub(crate) struct Node {
     pub was_used: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Made {
     pub digest: Digest,
     pub invalidated: bool,
@@ -33,7 +30,7 @@ pub(crate) struct Made {
 }
 
 /// What an input was when the output was made.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Edge {
     pub input: Id,
     /// `None` if it was absent.
@@ -41,7 +38,7 @@ pub(crate) struct Edge {
     pub detail: Option<Box<EdgeDetail>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum EdgeDetail {
     /// A listing's names, the output's own aside.
     Names(Names),

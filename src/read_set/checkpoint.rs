@@ -1,28 +1,16 @@
 //! A set as serialised data.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::ReadSet;
 use super::ledger::Memory;
-use crate::encoding::Format;
+use crate::Result;
+use crate::format::SavedSet;
 use crate::record::Record;
 use crate::root::Root;
 use crate::sources::Sources;
-use crate::witness::Seal;
-use crate::{Result, Trust};
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "ReadSet", deny_unknown_fields)]
-struct Checkpoint {
-    format: Format,
-    root: PathBuf,
-    trust: Trust,
-    witnesses: Vec<Record>,
-    checksum: Seal,
-}
 
 impl ReadSet {
     /// Every record, with its detail.
@@ -43,18 +31,16 @@ impl Serialize for ReadSet {
                 "a stored scope is durable already: keep its name instead",
             ));
         }
-        let witnesses = self.records().map_err(ser::Error::custom)?;
-        let (root, trust) = (self.root().to_owned(), self.trust);
-        let checksum = Seal::of(&[root.as_os_str().as_encoded_bytes(), &[trust as u8]], &witnesses);
-        Checkpoint { format: Format, root, trust, witnesses, checksum }.serialize(serializer)
+        let records = self.records().map_err(ser::Error::custom)?;
+        SavedSet::new(self.root(), self.trust, &records).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for ReadSet {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Checkpoint { root, trust, witnesses, checksum, .. } =
-            Checkpoint::deserialize(deserializer)?;
-        checksum.require(&[root.as_os_str().as_encoded_bytes(), &[trust as u8]], &witnesses)?;
+        let saved = SavedSet::deserialize(deserializer)?;
+        let (root, trust) = (saved.root.clone(), saved.trust);
+        let records = saved.into_records()?;
         if !root.has_root() {
             return Err(de::Error::custom(format_args!("the root {root:?} is not absolute")));
         }
@@ -63,7 +49,8 @@ impl<'de> Deserialize<'de> for ReadSet {
                 Arc::new(Memory::default()),
                 Arc::new(Sources::new(Root::new(&root)?)),
             );
-            witnesses.into_iter().try_for_each(|record| set.note_read(record))?;
+            let subjects: Vec<_> = records.iter().map(|record| record.subject.clone()).collect();
+            set.ledger.amend(&subjects, &mut |at, _| Some(records[at].clone()))?;
             Ok(set.with_trust(trust))
         };
         load().map_err(|error: crate::Error| de::Error::custom(error))

@@ -97,7 +97,7 @@ impl Store {
         };
         if writes && !open.has_written {
             open.connection
-                .execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA cache_size = 4096")?;
+                .execute_batch("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = 4096")?;
             open.has_written = true;
         }
         let behavior = if writes {
@@ -106,13 +106,16 @@ impl Store {
             rusqlite::TransactionBehavior::Deferred
         };
         let transaction = open.connection.transaction_with_behavior(behavior)?;
-        if let Some(newer) = schema::newer_version(&transaction)? {
-            let known = schema::VERSION;
+        let (version, known) = (schema::version(&transaction)?, schema::VERSION);
+        if version > known {
             return Err(self
                 .error(format_args!(
-                    "has format {newer}, newer than this version's {known}. Upgrade drift-witness"
+                    "has format {version}, newer than this version's {known}. Upgrade drift-witness"
                 ))
                 .into());
+        }
+        if writes && version < known {
+            schema::upgrade(&transaction)?;
         }
         let done = work(&transaction)?;
         transaction.commit()?;

@@ -10,7 +10,7 @@ use super::{Attempt, Fault};
 use crate::error::At;
 use crate::sys;
 
-pub(super) const VERSION: i64 = 1;
+pub(super) const VERSION: i64 = crate::format::CURRENT as i64;
 
 /// Each `body` is sealed: see `seal`. A row of `pages` holds a sorted run of a scope's
 /// records, because reading a row costs a fair share of a `stat`.
@@ -48,10 +48,14 @@ pub(super) fn create(path: &Path) -> Attempt<()> {
     built
 }
 
-pub(super) fn newer_version(connection: &Connection) -> Attempt<Option<i64>> {
+pub(super) fn version(connection: &Connection) -> Attempt<i64> {
     match connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))? {
-        ..VERSION => Err(Fault::Damaged("it is empty, or another program's")),
-        VERSION => Ok(None),
-        newer => Ok(Some(newer)),
+        ..1 => Err(Fault::Damaged("it is empty, or another program's")),
+        version => Ok(version),
     }
+}
+
+/// Marks the store as of this format, which reads every earlier value as it is.
+pub(super) fn upgrade(connection: &Connection) -> Attempt<()> {
+    Ok(connection.pragma_update(None, "user_version", VERSION)?)
 }

@@ -24,6 +24,7 @@ fn status(stat: Stat) -> Status {
         ctime: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
         inode: stat.st_ino as u64,
         device: stat.st_dev as u64,
+        mount: 0,
     };
     #[cfg(all(test, target_os = "linux"))]
     let stamp = super::clock::restamp(stamp);

@@ -16,7 +16,7 @@ fn status(metadata: Metadata) -> io::Result<Status> {
     let mtime = nanos(metadata.modified()?);
     let other = (!metadata.is_file()).then(|| if metadata.is_dir() { FOLDER } else { "a device" });
     let mode = if metadata.permissions().readonly() { 0o444 } else { 0o666 };
-    let stamp = Stamp { size: metadata.len(), mtime, ctime: mtime, inode: 0, device: 0 };
+    let stamp = Stamp { size: metadata.len(), mtime, ctime: mtime, inode: 0, device: 0, mount: 0 };
     Ok(Status { stamp, other, links: 1, mode, owner: (0, 0) })
 }
 

@@ -2,20 +2,18 @@
 
 mod read;
 mod reader;
-mod seal;
 
+use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{fmt, slice};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 pub(crate) use read::adopted;
 pub use read::{adopt, create, fetch, glob, list, read, read_to_string, track, update};
 pub use reader::Reader;
-pub(crate) use seal::Seal;
 
 use crate::check::{Rules, check, name_unfinished_copy};
-use crate::encoding::Format;
+use crate::format::SavedWitness;
 use crate::record::Record;
 use crate::root::Root;
 use crate::sources::{Files, Listings, unserved};
@@ -185,27 +183,15 @@ impl fmt::Debug for Witness {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Witness", deny_unknown_fields)]
-struct Serialised {
-    format: Format,
-    witness: Arc<Record>,
-    checksum: Seal,
-}
-
 impl Serialize for Witness {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let witness = self.record();
-        let checksum = Seal::of(&[], slice::from_ref(&witness));
-        Serialised { format: Format, witness, checksum }.serialize(serializer)
+        SavedWitness::new(&self.record()).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Witness {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Serialised { witness, checksum, .. } = Serialised::deserialize(deserializer)?;
-        let record = Arc::unwrap_or_clone(witness);
-        checksum.require(&[], slice::from_ref(&record))?;
+        let record = SavedWitness::deserialize(deserializer)?.into_record()?;
         // It would be checked against whatever the working directory happens to be.
         if record.subject.local_path().is_some_and(|path| !std::path::Path::new(path).has_root()) {
             return Err(de::Error::custom(format_args!(

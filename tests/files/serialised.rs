@@ -86,12 +86,12 @@ fn a_saved_witness_holds_no_content() {
 #[test]
 fn another_format_is_an_error_that_says_so() {
     let folder = Folder::new();
-    let newer = |saved: String| saved.replace("\"format\":1", "\"format\":2");
+    let newer = |saved: String| saved.replace("\"format\":2", "\"format\":3");
     let errors = [
         serde_json::from_str::<Witness>(&newer(save(&folder.witness()))).unwrap_err(),
         serde_json::from_str::<ReadSet>(&newer(save(&folder.reader()))).unwrap_err(),
     ];
-    assert!(errors.iter().all(|error| error.to_string().contains("format 2")), "{errors:?}");
+    assert!(errors.iter().all(|error| error.to_string().contains("format 3")), "{errors:?}");
 }
 
 /// A witness of absence with one letter of its path changed would be fresh for ever.

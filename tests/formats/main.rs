@@ -11,10 +11,9 @@ use serde_json::Value;
 /// Loads a value, and expects to get all of it back.
 fn load<T: DeserializeOwned + Serialize>(json: &str) -> T {
     let loaded = serde_json::from_str(json).unwrap();
-    assert_eq!(
-        serde_json::to_value(&loaded).unwrap(),
-        serde_json::from_str::<Value>(json).unwrap()
-    );
+    let mut expected: Value = serde_json::from_str(json).unwrap();
+    expected["format"] = 2.into();
+    assert_eq!(serde_json::to_value(&loaded).unwrap(), expected);
     loaded
 }
 

@@ -34,7 +34,7 @@ fn a_newer_store_is_named_as_such_and_left_as_it_is() {
     let sandbox = with_drift();
     rusqlite::Connection::open(sandbox.path(STORE))
         .unwrap()
-        .pragma_update(None, "user_version", 2)
+        .pragma_update(None, "user_version", 3)
         .unwrap();
     let before = fs::read(sandbox.path(STORE)).unwrap();
     sandbox.run(&["verify"]).exits(3).says("newer");

@@ -1,0 +1,59 @@
+//! The stored format. Its types are apart from the working ones, so that those can change freely.
+//!
+//! The store encodes these types by position and checkpoints by name, so neither their order nor
+//! their names may change. A new format only appends variants, and so reads all earlier ones.
+
+mod checksum;
+mod encoding;
+#[cfg(feature = "store")]
+mod history;
+#[cfg(feature = "store")]
+mod node;
+mod record;
+mod saved;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+pub(crate) use saved::{SavedSet, SavedWitness};
+
+/// The newest format, which this release writes.
+pub(crate) const CURRENT: u32 = 2;
+
+/// The `format` field of a value whose shape last changed in format `N`. Reading a newer one fails.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Version<const N: u32>;
+
+impl<const N: u32> Serialize for Version<N> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u32(N)
+    }
+}
+
+impl<'de, const N: u32> Deserialize<'de> for Version<N> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match u32::deserialize(deserializer)? {
+            1..=CURRENT => Ok(Version),
+            other => Err(de::Error::custom(format_args!(
+                "it has format {other}, and this version of drift-witness reads formats 1 to {CURRENT}"
+            ))),
+        }
+    }
+}
+
+/// Serialises a working type as a stored one, through `From` in both directions.
+macro_rules! stored_as {
+    ($working:ty, $stored:ty) => {
+        impl serde::Serialize for $working {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                <$stored>::from(self).serialize(serializer)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $working {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                <$stored>::deserialize(from).map(Self::from)
+            }
+        }
+    };
+}
+use stored_as;
