@@ -8,7 +8,7 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use crate::error::At;
 use crate::links::real_path;
-use crate::subject::{GLOB, LIST, utf8};
+use crate::subject::{GIT, GLOB, LIST, utf8};
 use crate::{Error, Result, Subject, sys};
 
 /// The default state folder, and the start of every staging file's name.
@@ -74,12 +74,12 @@ impl Root {
             || self.state.as_ref().is_some_and(|state| path.starts_with(state))
     }
 
-    /// The one spelling of a subject: relative if it is under the root, else absolute.
-    pub fn subject(&self, subject: Subject) -> Result<Subject> {
-        self.subject_from(&self.path, subject)
+    pub fn utf8_path(&self) -> &Utf8Path {
+        &self.path
     }
 
-    /// The same for a subject whose path or pattern is relative to `base`.
+    /// The one spelling of a subject whose path or pattern is relative to `base`:
+    /// relative if it is under the root, else absolute.
     pub fn subject_from(&self, base: &Utf8Path, subject: Subject) -> Result<Subject> {
         if base.as_str() == self.path.as_str() && self.needs_no_respelling(&subject) {
             return Ok(subject);
@@ -95,7 +95,7 @@ impl Root {
                     "{subject} is drift-witness's own state, and cannot be a subject"
                 )));
             }
-            Ok(Subject::file(&name))
+            Ok(subject.respelled(&name))
         } else if let Some(folder) = subject.strip_prefix(LIST) {
             Ok(Subject::named([LIST, &self.shorten(&base.join(folder))].concat()))
         } else if let Some(pattern) = subject.strip_prefix(GLOB) {
@@ -105,6 +105,8 @@ impl Root {
                 "." => format!("{GLOB}{rest}"),
                 folder => format!("{GLOB}{}/{rest}", globset::escape(folder.trim_end_matches('/'))),
             }))
+        } else if let Some((Some(folder), name)) = subject.git_parts() {
+            Ok(Subject::named(format!("{GIT}{}:{name}", self.shorten(&base.join(folder)))))
         } else {
             crate::credentials::refuse_credentials(subject.as_str())?;
             Ok(subject)
@@ -176,13 +178,15 @@ impl Root {
             return None;
         }
         let real = real_path(&path).ok()?;
-        let root = if self.state.is_some() {
-            self.path().into()
-        } else {
-            Cow::Owned(self.path().canonicalize().ok()?)
-        };
-        let name = with_slashes(real.strip_prefix(&root).unwrap_or(&real).to_str()?);
+        let name = self.shorten_real(real.to_str()?.as_ref());
         (name != subject.as_str() && !name.is_empty()).then(|| Subject::file(&name))
+    }
+
+    /// The spelling of a path that has no symlinks, though the root may.
+    pub fn shorten_real(&self, real: &Path) -> String {
+        let resolved = self.state.is_none().then(|| self.path().canonicalize().ok()).flatten();
+        let root = resolved.as_deref().unwrap_or(self.path());
+        with_slashes(&real.strip_prefix(root).unwrap_or(real).to_string_lossy())
     }
 }
 

@@ -86,6 +86,9 @@ pub enum Command {
         /// Only these lines of a file, counted from 1: 7, 40-80 or 40-
         #[arg(long, value_name = "RANGE", value_parser = crate::reads::line_range)]
         lines: Option<std::ops::RangeInclusive<usize>>,
+        /// End the names of a glob or a listing with NUL, and print them as they are
+        #[arg(short = 'z', long = "null")]
+        null: bool,
     },
     /// As read, without printing. A missing path is recorded as absent
     #[command(
@@ -122,7 +125,12 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  new=$(drift-witness read plan.toml | sed s/draft/final/) &&\n    echo \"$new\" | drift-witness write plan.toml"
     )]
-    Write { subject: OsString },
+    Write {
+        subject: OsString,
+        /// Allow empty input to replace content. Without this, it counts as a pipeline that failed
+        #[arg(long)]
+        empty: bool,
+    },
     /// Replace one exact occurrence, if its lines are as read
     #[command(
         after_help = "Example:\n  drift-witness edit plan.toml --old 'replicas = 2' --new 'replicas = 3'"

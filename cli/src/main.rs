@@ -38,7 +38,7 @@ fn run(command: Command, options: Options, output: Output) -> Result<Exit> {
     let session = || Session::start(&options, output);
     match command {
         Command::Init => init(output),
-        Command::Read { subjects, lines } => reads::read(&session()?, &subjects, lines),
+        Command::Read { subjects, lines, null } => reads::read(&session()?, &subjects, lines, null),
         Command::Track { subjects, stdin, null } => {
             reads::track(&session()?, &subjects, stdin, null)
         }
@@ -46,7 +46,7 @@ fn run(command: Command, options: Options, output: Output) -> Result<Exit> {
         Command::Guard { command } => reads::guard(&session()?, &command),
         Command::Forget { subjects } => reads::forget(&session()?, &subjects),
         Command::Scope { command } => reads::scope(&session()?, command),
-        Command::Write { subject } => writes::write(&session()?, &subject),
+        Command::Write { subject, empty } => writes::write(&session()?, &subject, empty),
         Command::Edit { path, old, new } => writes::edit(&session()?, &path, &old, &new),
         Command::Remove { subject } => writes::remove(&session()?, &subject),
         Command::Probe { url } => writes::probe(&session()?, &url),

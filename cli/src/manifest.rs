@@ -115,7 +115,7 @@ pub fn stale(session: &Session, typed: &[OsString]) -> Result<Exit> {
                 .findings()
                 .iter()
                 .filter_map(Verdict::subject)
-                .map(|output| session.typed(output)),
+                .map(|output| session.listed(output)),
         )
     })?;
     // The list holds only names, and an unknown needs its reason.

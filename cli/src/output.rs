@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-use drift_witness::{Error, ErrorKind, Freshness, Report, Result, Verdict};
+use drift_witness::{Error, ErrorKind, Freshness, Printable, Report, Result, Verdict};
 use serde::Serialize;
 use serde_json::json;
 
@@ -144,6 +144,20 @@ pub fn findings(findings: &[Verdict]) -> String {
         lines += &format!("… and {} more; --json lists them all\n", findings.len() - SHOWN);
     }
     lines
+}
+
+/// A name as a line of a list. One that a line cannot carry is escaped and put in quotes,
+/// so that `track --stdin` refuses it and does not take it for another name.
+pub fn list_entry(name: &[u8]) -> String {
+    let is_plain = |text: &&str| {
+        Printable(text).to_string() == *text
+            && !text.trim().is_empty()
+            && !text.starts_with('\u{feff}')
+    };
+    match str::from_utf8(name).ok().filter(is_plain) {
+        Some(text) => text.to_owned(),
+        None => format!("\"{}\"", name.escape_ascii()),
+    }
 }
 
 pub fn count(number: usize, noun: &str) -> String {

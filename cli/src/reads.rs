@@ -4,13 +4,15 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::ops::RangeInclusive;
 
-use drift_witness::{Error, ErrorKind, Printable, ReadSet, Result, Subject, ToSubject};
+use drift_witness::{Printable, ReadSet, Result, Subject, ToSubject};
 use serde_json::json;
 
 use crate::args::ScopeCommand;
-use crate::output::{self, Exit, Stdout, count, lines};
+use crate::output::{self, Exit, Stdout, count, lines, list_entry};
 use crate::session::{Session, listed};
 use crate::{child, status, usage};
+
+const ABSENCES_NAMED: usize = 10;
 
 pub fn line_range(text: &str) -> Result<RangeInclusive<usize>, String> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
@@ -28,18 +30,19 @@ pub fn read(
     session: &Session,
     typed: &[OsString],
     lines: Option<RangeInclusive<usize>>,
+    null: bool,
 ) -> Result<Exit> {
     let (scope, subjects) = (session.scope()?, session.subjects(typed)?);
     if !session.output.json {
         return subjects
             .iter()
-            .try_for_each(|subject| read_to(session, &scope, subject, lines.clone(), Stdout))
+            .try_for_each(|subject| read_to(session, &scope, subject, lines.clone(), null, Stdout))
             .map(|()| Exit::DONE);
     }
     let mut read = Vec::new();
     for subject in &subjects {
         let mut content = Vec::new();
-        read_to(session, &scope, subject, lines.clone(), &mut content)?;
+        read_to(session, &scope, subject, lines.clone(), null, &mut content)?;
         let text = String::from_utf8_lossy(&content);
         read.push(json!({ "subject": subject.to_text(), "content": text, "lossy": text.as_bytes() != content }));
     }
@@ -51,6 +54,7 @@ fn read_to(
     scope: &ReadSet,
     subject: &Subject,
     range: Option<RangeInclusive<usize>>,
+    null: bool,
     mut output: impl Write,
 ) -> Result<()> {
     let is_glob = subject.strip_prefix("glob:").is_some();
@@ -62,24 +66,20 @@ fn read_to(
         (None, _) if is_glob || subject.strip_prefix("list:").is_some() => {
             let mut names = Vec::new();
             scope.refresh_to(subject, &mut names)?;
-            let show = |name: &str| match name.to_subject() {
-                Ok(file) if is_glob => format!("{}\n", session.typed(&file)),
-                _ => format!("{}\n", Printable(name)),
-            };
-            String::from_utf8_lossy(&names)
-                .split_terminator('\0')
-                .map(show)
-                .collect::<String>()
-                .into()
-        }
-        (None, _) => {
-            return scope.refresh_to(subject, output).map_err(|error| match error.kind() {
-                kind @ ErrorKind::Io(std::io::ErrorKind::NotFound) => {
-                    Error::new(kind, format_args!("{error}. `track` records that it is absent"))
+            let mut printed = Vec::new();
+            for name in names.split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+                let file = str::from_utf8(name).ok().and_then(|name| name.to_subject().ok());
+                let text = file.map(|file| if is_glob { session.typed(&file) } else { file });
+                let text = text.as_ref().map(Subject::to_text);
+                let name = text.as_deref().map_or(name, str::as_bytes);
+                match null {
+                    true => printed.extend([name, b"\0"].concat()),
+                    false => printed.extend((list_entry(name) + "\n").into_bytes()),
                 }
-                _ => error,
-            });
+            }
+            printed
         }
+        (None, _) => return scope.refresh_to(subject, output),
     };
     output.write_all(&content).map_err(|error| crate::io_error("standard output", &error))
 }
@@ -95,7 +95,19 @@ pub fn track(session: &Session, typed: &[OsString], stdin: bool, null: bool) -> 
             })?);
     }
     scope.refresh_all(&subjects)?;
-    session.output.done(&json!({ "tracked": subjects.len() }), "")
+    let mut absent = scope.absences()?;
+    subjects.sort_unstable();
+    absent.retain(|subject| subjects.binary_search(subject).is_ok());
+    for subject in absent.iter().take(ABSENCES_NAMED) {
+        session
+            .output
+            .remark(format_args!("{subject} does not exist, so it is tracked as absent."));
+    }
+    if absent.len() > ABSENCES_NAMED {
+        session.output.remark(format_args!("So are {} more.", absent.len() - ABSENCES_NAMED));
+    }
+    let absent: Vec<_> = absent.iter().map(Subject::to_text).collect();
+    session.output.done(&json!({ "tracked": subjects.len(), "absent": absent }), "")
 }
 
 /// A name that was misread would be recorded as absent, and stay fresh for ever.
@@ -106,7 +118,7 @@ fn listed_subject(session: &Session, line: &str) -> Result<Subject> {
         return session.subject(line.as_ref());
     } else if is_quoted {
         return Err(usage(
-            "the name is in quotes, as git prints unusual ones. Pass -z to both commands",
+            "the name is in quotes, as unusual ones are printed. Pass -z to both commands",
         ));
     }
     session.subject(name.as_ref())
@@ -176,5 +188,5 @@ pub fn scope(session: &Session, command: ScopeCommand) -> Result<Exit> {
 
 pub fn list_subjects(session: &Session, key: &str, subjects: &[Subject]) -> Result<Exit> {
     let object = json!({ key: subjects.iter().map(Subject::to_text).collect::<Vec<_>>() });
-    session.output.done(&object, &lines(subjects.iter().map(|subject| session.typed(subject))))
+    session.output.done(&object, &lines(subjects.iter().map(|subject| session.listed(subject))))
 }

@@ -56,6 +56,11 @@ impl Session {
         typed.iter().map(|typed| self.subject(typed)).collect()
     }
 
+    /// A subject as a line of a list.
+    pub fn listed(&self, subject: &Subject) -> String {
+        crate::output::list_entry(self.typed(subject).to_text().as_bytes())
+    }
+
     /// A subject as it would be typed here, so that a list can be fed to another command.
     pub fn typed(&self, subject: &Subject) -> Subject {
         let (Some(path), Ok(here)) =

@@ -2,15 +2,30 @@
 
 use std::ffi::OsStr;
 
-use drift_witness::{Printable, Result, Subject, Verdict, Written};
+use drift_witness::{Printable, ReadSet, Result, Subject, Verdict, Written};
 use serde_json::json;
 
 use crate::output::{Exit, lines};
 use crate::session::{Session, standard_input};
 
-pub fn write(session: &Session, typed: &OsStr) -> Result<Exit> {
+pub fn write(session: &Session, typed: &OsStr, allow_empty: bool) -> Result<Exit> {
     let (scope, subject) = (session.scope()?, session.subject(typed)?);
-    landed(session, &subject, scope.write(&subject, standard_input()?)?)
+    let content = standard_input()?;
+    if content.is_empty() && !allow_empty && has_content(&scope, &subject)? {
+        return Err(crate::usage(format_args!(
+            "standard input is empty, as when an earlier command of a pipeline fails, so {subject} \
+             was left as it is. Pass --empty to empty it"
+        )));
+    }
+    landed(session, &subject, scope.write(&subject, content)?)
+}
+
+/// Whether a write would replace any bytes.
+fn has_content(scope: &ReadSet, subject: &Subject) -> Result<bool> {
+    let Some(path) = subject.as_path() else {
+        return Ok(scope.subjects()?.contains(subject) && !scope.absences()?.contains(subject));
+    };
+    Ok(scope.root().join(path).metadata().is_ok_and(|file| file.len() > 0))
 }
 
 pub fn edit(session: &Session, typed: &OsStr, old: &OsStr, new: &OsStr) -> Result<Exit> {

@@ -57,6 +57,7 @@ pub(crate) struct Checked {
     pub outcome: Outcome,
 }
 
+#[derive(Clone)]
 struct Pending {
     index: usize,
     record: Record,
@@ -95,7 +96,9 @@ impl Checker<'_> {
                 work += more;
             }
         }
-        checked.sort_by_key(|checked| checked.index);
+        // Of a subject that was read from several sources, the worst outcome counts.
+        checked.sort_by_key(|it| (it.index, std::cmp::Reverse(it.outcome.verdict.freshness())));
+        checked.dedup_by_key(|checked| checked.index);
         Ok((checked, work))
     }
 
@@ -130,13 +133,20 @@ impl Checker<'_> {
         unserved: &mut Vec<Checked>,
     ) -> Vec<(Arc<dyn Source>, Vec<Pending>)> {
         let mut groups: Vec<(Arc<dyn Source>, Vec<Pending>)> = Vec::new();
+        let mut add = |source, pending| match groups
+            .iter_mut()
+            .find(|(other, _)| Arc::ptr_eq(other, &source))
+        {
+            Some((_, group)) => group.push(pending),
+            None => groups.push((source, vec![pending])),
+        };
         for pending in pending {
-            match self.sources.serving(&pending.record.subject) {
+            match self.sources.of(&pending.record) {
                 Ok(source) => {
-                    match groups.iter_mut().find(|(other, _)| Arc::ptr_eq(other, &source)) {
-                        Some((_, group)) => group.push(pending),
-                        None => groups.push((source, vec![pending])),
+                    for earlier in self.sources.earlier(&pending.record) {
+                        add(earlier, pending.clone());
                     }
+                    add(source, pending);
                 }
                 Err(error) => {
                     let outcome = Outcome::bare(Verdict::Unknown(Reason::failed(

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Manifest;
-use super::node::{Edge, EdgeDetail, Node};
+use super::node::{Edge, EdgeDetail, Node, key_of};
 use super::part::Part;
 use super::plan::names_aside;
 use crate::check::{Checked, Checker, Outcome, PAGE_LEN, Page, Rules};
@@ -153,14 +153,14 @@ impl Manifest {
         let newer: Vec<_> = checked
             .iter()
             .filter_map(|checked| {
-                Some((&checked.record.subject, checked.outcome.newer(&checked.record)?))
+                Some((key_of(&checked.record), checked.outcome.newer(&checked.record)?))
             })
             .collect();
         if !newer.is_empty() {
             // The verdicts stand without this; failing only costs the next check time.
             let _ = self.shelf.write(&mut |nodes| {
-                for (subject, seen) in &newer {
-                    let Some(id) = nodes.find(subject)? else { continue };
+                for (key, seen) in &newer {
+                    let Some(id) = nodes.find_key(key)? else { continue };
                     let mut node = nodes.get(id)?;
                     node.latest.seen = Seen::clone(seen);
                     nodes.put(node)?;

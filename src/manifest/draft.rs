@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::node::{Edge, EdgeDetail, Id, Made, Node, Nodes};
+use super::node::{Edge, EdgeDetail, Id, Key, Made, Node, Nodes, key_of};
 use super::part::Part;
 use super::plan::names_aside;
 use crate::judge::Seen;
@@ -12,7 +12,7 @@ use crate::{Digest, Error, Result, Subject, Token};
 pub(super) struct Draft<'a> {
     kept: &'a dyn Nodes,
     changed: BTreeMap<Id, Node>,
-    ids: HashMap<Subject, Id>,
+    ids: HashMap<Key, Id>,
     next_id: Id,
     /// Nodes with a dependency that they did not have.
     rewired: Vec<Id>,
@@ -29,15 +29,16 @@ impl<'a> Draft<'a> {
         })
     }
 
-    fn node(&mut self, subject: &Subject) -> Result<&mut Node> {
-        let id = match self.ids.get(subject) {
+    fn node(&mut self, key: Key) -> Result<&mut Node> {
+        let id = match self.ids.get(&key) {
             Some(id) => *id,
             None => {
-                let node = match self.kept.find(subject)? {
+                let node = match self.kept.find_key(&key)? {
                     Some(id) => self.kept.get(id)?,
                     None => {
                         self.next_id += 1;
-                        let latest = Record::new(subject, Seen::Absent, Detail::None);
+                        let absent = Record::new(&key.0, Seen::Absent, Detail::None);
+                        let latest = Record { origin: key.1.clone(), ..absent };
                         Node {
                             id: self.next_id - 1,
                             latest,
@@ -48,7 +49,7 @@ impl<'a> Draft<'a> {
                     }
                 };
                 let id = node.id;
-                self.ids.insert(subject.clone(), id);
+                self.ids.insert(key, id);
                 self.changed.insert(id, node);
                 id
             }
@@ -63,7 +64,7 @@ impl<'a> Draft<'a> {
     fn node_at(&mut self, id: Id) -> Result<&mut Node> {
         if !self.changed.contains_key(&id) {
             let node = self.kept.get(id)?;
-            self.ids.insert(node.subject().clone(), id);
+            self.ids.insert(key_of(&node.latest), id);
             self.changed.insert(id, node);
         }
         self.changed.get_mut(&id).ok_or_else(super::node::broken)
@@ -71,7 +72,7 @@ impl<'a> Draft<'a> {
 
     /// Takes `record` as the latest look at its subject.
     fn looked_at(&mut self, record: &Record) -> Result<&mut Node> {
-        let node = self.node(&record.subject)?;
+        let node = self.node(key_of(record))?;
         if !matches!(record.seen, Seen::Lines { .. }) {
             node.latest.seen = record.seen.clone();
         }
@@ -105,7 +106,8 @@ impl<'a> Draft<'a> {
 
     /// The node of the file's name without symlinks, and the output that the file is.
     fn resolve(&mut self, record: &Record) -> Result<(Id, Option<Id>)> {
-        let real = self.node(record.real.as_deref().unwrap_or(&record.subject))?.id;
+        let real = record.real.as_deref().map_or(key_of(record), |real| (real.clone(), None));
+        let real = self.node(real)?.id;
         let output = self.changed[&real].output(|id| self.get(id))?;
         // The name may have been a symlink once, or where an output used to lead.
         self.link(real, output)?;
@@ -132,7 +134,7 @@ impl<'a> Draft<'a> {
         let id = node.id;
         let left = std::mem::replace(&mut node.latest.real, output.real.clone());
         if let Some(left) = left.filter(|left| Some(left) != output.real.as_ref()) {
-            self.node(&left)?.same_as.take_if(|other| *other == id);
+            self.node((*left, None))?.same_as.take_if(|other| *other == id);
         }
         let (real, earlier) = self.resolve(output)?;
         if let Some(earlier) = earlier.filter(|earlier| *earlier != id) {
@@ -156,7 +158,7 @@ impl<'a> Draft<'a> {
         edges.sort_by_key(|edge| edge.input);
         edges.dedup_by_key(|edge| edge.input);
         let id = self.take_output(output)?;
-        let node = self.node(&output.subject)?;
+        let node = self.node_at(id)?;
         let is_rewired = !edges.iter().map(|edge| edge.input).eq(node.dependencies());
         node.made = Some(Made {
             digest: output.seen.digest().unwrap_or(Digest::NOTHING),

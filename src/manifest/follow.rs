@@ -1,6 +1,7 @@
 //! Checking a read set together with what its subjects were derived from.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::Manifest;
 use super::part::Part;
@@ -12,9 +13,7 @@ impl Manifest {
     ///
     /// An output that was only edited by hand is no drift to a set that has seen its current bytes.
     pub fn verify(&self, reads: &ReadSet) -> Report {
-        reads
-            .verify_all(Some(&Follower { manifest: self, reads }), false)
-            .unwrap_or_else(Report::failed)
+        reads.verify_all(Some(self), false).unwrap_or_else(Report::failed)
     }
 }
 
@@ -23,7 +22,14 @@ impl Upstream for Manifest {
         self.shelf.ask(|nodes| Ok(nodes.next_id()? == 0))
     }
 
-    fn follow(&self, subjects: &[Subject], work: &mut Work) -> Result<Vec<Verdict>> {
+    fn follow(
+        &self,
+        reads: &ReadSet,
+        subjects: &[Subject],
+        work: &mut Work,
+    ) -> Result<Vec<Verdict>> {
+        let subjects = subjects.iter().map(|subject| self.respell(reads, subject));
+        let subjects = subjects.collect::<Result<Vec<_>>>()?;
         // A lookup costs about as much as loading this many nodes in bulk.
         const NODES_A_LOOKUP: usize = 4;
         let (ids, part) = self.shelf.ask(|nodes| {
@@ -52,29 +58,10 @@ impl Upstream for Manifest {
                 roots.push(part.position(output)?);
             }
         }
-        let assessment = self.assess(&part, &roots, false, work)?;
+        let sources = Arc::new(self.sources.backed_by(&reads.sources));
+        let assessment = Manifest { sources, ..self.clone() }.assess(&part, &roots, false, work)?;
         let mut reported = HashSet::new();
         let findings = roots.iter().filter_map(|at| assessment.inherited(*at));
         Ok(findings.filter(|finding| reported.insert(finding.subject())).cloned().collect())
-    }
-}
-
-/// The manifest as seen from a set that may have another root.
-struct Follower<'a> {
-    manifest: &'a Manifest,
-    reads: &'a ReadSet,
-}
-
-impl Upstream for Follower<'_> {
-    fn is_empty(&self) -> Result<bool> {
-        self.manifest.is_empty()
-    }
-
-    fn follow(&self, subjects: &[Subject], work: &mut Work) -> Result<Vec<Verdict>> {
-        let subjects = subjects
-            .iter()
-            .map(|subject| self.manifest.respell(self.reads, subject))
-            .collect::<Result<Vec<_>>>()?;
-        self.manifest.follow(&subjects, work)
     }
 }

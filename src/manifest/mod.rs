@@ -52,6 +52,7 @@ use crate::{Error, ReadSet, Result, Source, Subject, ToSubject, Trust, Witness};
 pub struct Manifest {
     shelf: Arc<dyn Shelf>,
     sources: Arc<Sources>,
+    values: Arc<Values>,
     trust: Trust,
 }
 
@@ -68,8 +69,9 @@ impl Manifest {
     }
 
     pub(crate) fn over(shelf: Arc<dyn Shelf>, sources: Arc<Sources>, trust: Trust) -> Manifest {
-        sources.attach(Arc::new(Values(shelf.clone())));
-        Manifest { shelf, sources, trust }
+        let values = Arc::new(Values(shelf.clone()));
+        sources.attach(values.clone());
+        Manifest { shelf, sources, values, trust }
     }
 
     /// Lets the manifest check the inputs that `source` serves.
@@ -81,8 +83,8 @@ impl Manifest {
     ///
     /// It replaces any earlier derivation of the output. The set's witness of the
     /// output itself and its claims are not inputs. A cycle is an error that shows the path.
-    pub fn derive(&self, output: impl AsRef<Path>, inputs: &ReadSet) -> Result<()> {
-        self.witness_made(&[self.subject(output)?])?
+    pub fn derive(&self, output: impl ToSubject, inputs: &ReadSet) -> Result<()> {
+        self.witness_made(&[self.subject(output)?.into_file()?])?
             .iter()
             .try_for_each(|output| self.record(output, inputs))
     }
@@ -100,10 +102,7 @@ impl Manifest {
 
     /// A witness that the named value is `content`, to [`insert`](ReadSet::insert) into a set that uses it.
     pub fn adopt_value(&self, name: &str, content: impl AsRef<[u8]>) -> Witness {
-        Witness::new(
-            values::record(name, content.as_ref()),
-            Some(Arc::new(Values(self.shelf.clone()))),
-        )
+        Witness::new(values::record(name, content.as_ref()), Some(self.values.clone()))
     }
 
     /// Makes an output, and so its dependents, stale until it is derived again.
@@ -172,7 +171,7 @@ impl Manifest {
     }
 
     fn subject(&self, subject: impl ToSubject) -> Result<Subject> {
-        self.sources.root().subject(self.sources.meant_by(subject)?)
+        self.sources.resolve(self.sources.root().utf8_path(), subject.to_subject()?)
     }
 
     fn real(&self, subject: &Subject) -> Option<Box<Subject>> {
@@ -183,6 +182,8 @@ impl Manifest {
     fn respell(&self, reads: &ReadSet, subject: &Subject) -> Result<Subject> {
         if reads.root() == self.sources.root().path() {
             Ok(subject.clone())
+        } else if let Some(top) = reads.sources.own_repository(subject) {
+            Ok(self.sources.in_repository(subject, &top))
         } else {
             self.subject(reads.sources.root().absolute(subject))
         }

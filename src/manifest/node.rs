@@ -4,10 +4,17 @@ use std::collections::HashMap;
 use std::sync::{PoisonError, RwLock};
 
 use crate::names::Names;
-use crate::record::Record;
+use crate::record::{Origin, Record};
 use crate::{Digest, Error, ErrorKind, Result, Subject};
 
 pub(crate) type Id = u32;
+
+/// What identifies a node. One name that was read from two origins is two inputs.
+pub(crate) type Key = (Subject, Option<Origin>);
+
+pub(crate) fn key_of(record: &Record) -> Key {
+    (record.subject.clone(), record.origin.clone())
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Node {
@@ -80,13 +87,18 @@ impl Node {
 
 /// The nodes, inside one transaction.
 pub(crate) trait Nodes {
-    fn find(&self, subject: &Subject) -> Result<Option<Id>>;
+    fn find_key(&self, key: &Key) -> Result<Option<Id>>;
     fn get(&self, id: Id) -> Result<Node>;
     /// In order of id.
     fn all(&self) -> Result<Vec<Node>>;
     fn next_id(&self) -> Result<Id>;
     fn put(&mut self, node: Node) -> Result<()>;
     fn delete(&mut self, id: Id) -> Result<()>;
+
+    /// The node of a subject that has no origin, as a file has not.
+    fn find(&self, subject: &Subject) -> Result<Option<Id>> {
+        self.find_key(&(subject.clone(), None))
+    }
 }
 
 /// Where the nodes are kept. A write checks everything before its first `put`.
@@ -110,12 +122,12 @@ pub(crate) fn broken() -> Error {
 #[derive(Default)]
 pub(crate) struct Table {
     nodes: Vec<Option<Node>>,
-    ids: HashMap<Subject, Id>,
+    ids: HashMap<Key, Id>,
 }
 
 impl Nodes for Table {
-    fn find(&self, subject: &Subject) -> Result<Option<Id>> {
-        Ok(self.ids.get(subject).copied())
+    fn find_key(&self, key: &Key) -> Result<Option<Id>> {
+        Ok(self.ids.get(key).copied())
     }
 
     fn get(&self, id: Id) -> Result<Node> {
@@ -133,14 +145,14 @@ impl Nodes for Table {
     fn put(&mut self, node: Node) -> Result<()> {
         let index = node.id as usize;
         self.nodes.resize(self.nodes.len().max(index + 1), None);
-        self.ids.insert(node.subject().clone(), node.id);
+        self.ids.insert(key_of(&node.latest), node.id);
         self.nodes[index] = Some(node);
         Ok(())
     }
 
     fn delete(&mut self, id: Id) -> Result<()> {
         if let Some(node) = self.nodes.get_mut(id as usize).and_then(Option::take) {
-            self.ids.remove(node.subject());
+            self.ids.remove(&key_of(&node.latest));
         }
         Ok(())
     }

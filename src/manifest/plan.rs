@@ -8,7 +8,7 @@ use super::node::{Node, Nodes};
 use crate::judge::Seen;
 use crate::names::Names;
 use crate::record::{Detail, Record};
-use crate::subject::{GLOB, LIST, VALUE};
+use crate::subject::{GIT, GLOB, LIST, VALUE};
 use crate::{Error, ReadSet, Result, Subject, ToSubject, sys};
 
 /// Inputs that were witnessed before the work began. [`Plan::record`] completes it.
@@ -46,10 +46,12 @@ impl Manifest {
             } else if !outputs.insert(output.clone()) {
                 return Err(Error::invalid(format_args!("{output} is derived twice")));
             }
-            plan.derivations.push((
-                output,
-                inputs.iter().map(|input| self.subject(input)).collect::<Result<_>>()?,
-            ));
+            // The set may have a source for an input that the manifest has not.
+            let resolve = |input: &Subject| match reads.filter(|_| input.is_ambiguous()) {
+                Some(reads) => self.respell(reads, &reads.subject(input)?),
+                None => self.subject(input),
+            };
+            plan.derivations.push((output, inputs.iter().map(resolve).collect::<Result<_>>()?));
         }
         let mut read = HashMap::new();
         for record in reads.map(|reads| self.import(reads)).transpose()?.unwrap_or_default() {
@@ -74,10 +76,13 @@ impl Manifest {
     pub(super) fn import(&self, reads: &ReadSet) -> Result<Vec<Record>> {
         let import = |record: Record| {
             let subject = self.respell(reads, &record.subject)?;
-            if let (None, Ok(source)) = (subject.local_path(), reads.sources.serving(&subject)) {
-                self.sources.route(&subject, source);
-            }
+            let source = reads.sources.of(&record).ok();
             let mut record = Record { real: self.real(&subject), subject, ..record };
+            let has_own_source = record.subject.local_path().is_some()
+                || [GIT, VALUE].iter().any(|kind| record.subject.strip_prefix(kind).is_some());
+            if let Some(source) = source.filter(|_| !has_own_source) {
+                record.origin = self.sources.route_input(&record, source);
+            }
             // A glob's names are spelled as its pattern is.
             if let (Detail::Names(names), Some(_)) =
                 (&record.detail, record.subject.strip_prefix(GLOB))

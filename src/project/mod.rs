@@ -21,6 +21,7 @@ pub use status::{Health, Status, Watched};
 use crate::claim::Claims;
 use crate::error::At;
 use crate::root::Root;
+use crate::sources::git::repository_of;
 use crate::sources::{Probe, Sources};
 use crate::store::Store;
 use crate::store::scope::Scope;
@@ -146,7 +147,17 @@ impl Project {
 
     /// The subject that `typed` means to someone whose working directory is `folder`.
     pub fn subject(&self, folder: impl AsRef<Path>, typed: Subject) -> Result<Subject> {
-        self.sources.root().subject_from(&self.place.root.join(utf8(folder.as_ref())?), typed)
+        let folder = self.place.root.join(utf8(folder.as_ref())?);
+        // As for git itself, a ref is of the repository that the folder is in.
+        let is_bare_ref = matches!(typed.git_parts(), Some((None, _)));
+        match is_bare_ref.then(|| repository_of(folder.as_std_path())).flatten() {
+            Some(top) => Ok(self.sources.in_repository(&typed, &top)),
+            None => match self.sources.resolve(&folder, typed.clone()) {
+                // A scope may hold it, from a process that had its source.
+                Err(error) if error.kind() == ErrorKind::Unsupported => Ok(typed),
+                resolved => resolved,
+            },
+        }
     }
 
     /// The stored read set of this name. Each call on it is durable when it returns,
@@ -155,8 +166,8 @@ impl Project {
     /// Give each actor its own: two that share one vouch for each other's reads.
     pub fn scope(&self, name: &str) -> Result<ReadSet> {
         let ledger = Scope { store: self.store.clone(), name: scope_name(name)?.into() };
-        let mut scope =
-            ReadSet::over(Arc::new(ledger), self.sources.clone()).with_trust(self.config.trust);
+        let sources = Arc::new(self.sources.of_scope(name));
+        let mut scope = ReadSet::over(Arc::new(ledger), sources).with_trust(self.config.trust);
         scope.upstream = Some(Arc::new(self.manifest.clone()));
         Ok(scope)
     }

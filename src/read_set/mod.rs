@@ -16,10 +16,12 @@ use ledger::{Ledger, Memory};
 pub(crate) use verify::Upstream;
 
 use crate::check::Progress;
+use crate::judge::Seen;
 use crate::parallel::{self, Threads};
 use crate::record::{Detail, Record};
 use crate::root::Root;
-use crate::sources::Sources;
+use crate::sources::{Sources, as_git, origin_of};
+use crate::subject::GIT;
 use crate::{Error, Result, Source, Subject, ToSubject, Trust, Witness};
 
 /// The witnesses of one operation, collected by reading through it.
@@ -97,22 +99,33 @@ impl ReadSet {
         self.select(|record| Some(record.subject.clone()))
     }
 
+    /// The subjects that the set has witnessed as absent, in order.
+    pub fn absences(&self) -> Result<Vec<Subject>> {
+        self.select(|record| (record.seen == Seen::Absent).then(|| record.subject.clone()))
+    }
+
     /// Adds a witness that was taken alone, such as a [`Reader`](crate::Reader)'s. It counts as a read.
     pub fn insert(&self, witness: &Witness) -> Result<()> {
-        self.note_read(self.take_over(witness)?)
+        let record = self.localise(witness)?;
+        self.require_one_origin(&record)?;
+        self.route(witness, &record);
+        self.note_read(record)
     }
 
     /// Adds a witness, such as a claim's, that must be fresh before each write through this set.
     /// It replaces any earlier witness of its subject.
     pub fn require(&self, witness: &Witness) -> Result<()> {
-        let record = Record { required: true, ..self.take_over(witness)? };
+        let record = Record { required: true, ..self.localise(witness)? };
+        self.route(witness, &record);
+        self.sources.trim_routes(&record.subject, 1);
         self.put(record, |_, record| record)
     }
 
     /// Drops a subject, and says whether the set held it.
     pub fn forget(&self, subject: impl ToSubject) -> Result<bool> {
-        let mut held = false;
-        self.ledger.amend(&[self.subject(subject)?], &mut |_, record| {
+        let (subject, mut held) = (self.subject(subject)?, false);
+        self.sources.trim_routes(&subject, 0);
+        self.ledger.amend(&[subject], &mut |_, record| {
             held = record.is_some();
             None
         })?;
@@ -121,16 +134,46 @@ impl ReadSet {
 
     /// Drops every subject.
     pub fn clear(&self) -> Result<()> {
+        self.sources.clear_routes();
         self.ledger.clear()
     }
 
-    pub(crate) fn subject(&self, subject: impl ToSubject) -> Result<Subject> {
-        let subject = self.sources.meant_by(subject)?;
-        // An inserted listing keeps the spelling that it came with.
-        if subject.is_listing() && self.ledger.get(&subject)?.is_some() {
-            return Ok(subject);
+    /// The set's spelling of `given`.
+    pub(crate) fn subject(&self, given: impl ToSubject) -> Result<Subject> {
+        let given = given.to_subject()?;
+        // What the set holds keeps its name, though its source may be away or its file gone.
+        if (!given.is_file() || given.is_ambiguous()) && self.ledger.get(&given)?.is_some() {
+            return Ok(given);
         }
-        self.sources.root().subject(subject)
+        match self.sources.resolve(self.sources.root().utf8_path(), given.clone()) {
+            Err(_) if given.is_ambiguous() && self.ledger.get(&given.as_file())?.is_some() => {
+                Ok(given.as_file())
+            }
+            resolved => resolved,
+        }
+    }
+
+    /// The source for another look at `subject`: the one that it was read from, if that is at hand.
+    pub(crate) fn source(&self, subject: &Subject) -> Result<Arc<dyn Source>> {
+        let same = self.held_remote(subject)?.and_then(|held| self.sources.of(&held).ok());
+        same.map_or_else(|| self.sources.serving(subject), Ok)
+    }
+
+    /// The record of a subject that is neither a file nor a listing.
+    fn held_remote(&self, subject: &Subject) -> Result<Option<Record>> {
+        if subject.local_path().is_some() { Ok(None) } else { self.ledger.get(subject) }
+    }
+
+    /// A set has one record of a name, and could check it in only one of two places.
+    fn require_one_origin(&self, record: &Record) -> Result<()> {
+        let held = self.held_remote(&record.subject)?.and_then(|held| held.origin);
+        match held.zip(record.origin.as_ref()) {
+            Some((held, other)) if held != *other => Err(Error::invalid(format_args!(
+                "{} was read from {held}, and now from {other}. Forget it first, or use another set",
+                record.subject
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// The subjects as the set spells and orders them, each once.
@@ -142,18 +185,27 @@ impl ReadSet {
         Ok(subjects)
     }
 
-    fn take_over(&self, witness: &Witness) -> Result<Record> {
-        let record = Record::clone(&witness.record());
+    /// A lone witness's record, as this set spells it.
+    fn localise(&self, witness: &Witness) -> Result<Record> {
+        let mut record = Record::clone(&witness.record());
+        let is_git = witness.source().is_none_or(|source| as_git(&**source).is_some());
         // A glob's names are spelled as its pattern is, so that keeps its spelling.
-        let subject = if record.subject.is_file() {
-            self.subject(&record.subject)?
-        } else {
-            record.subject.clone()
-        };
-        if let Some(source) = witness.source() {
-            self.sources.route(&subject, source.clone());
+        if record.subject.is_file() {
+            record.subject = self.subject(&record.subject)?;
+        } else if record.subject.strip_prefix(GIT).is_some()
+            && let Some(top) = record.origin.take_if(|_| is_git)
+        {
+            record.subject = self.sources.in_repository(&record.subject, Path::new(&*top));
+            record.origin = Some(Sources::git_origin());
         }
-        Ok(Record { subject, ..record })
+        Ok(record)
+    }
+
+    fn route(&self, witness: &Witness, record: &Record) {
+        // A ref's record may have a longer name, to which the witness's own then leads.
+        if let Some(source) = witness.source().filter(|_| !record.subject.is_file()) {
+            self.sources.route(witness.subject(), source.clone());
+        }
     }
 
     /// Scans the records, whose details may be left out.
@@ -191,8 +243,13 @@ impl ReadSet {
         })
     }
 
-    /// Notes the file's real name once, so that following the manifest costs no lookups at each check.
+    /// Notes where the record is from. A file's real name is found once, so that following the
+    /// manifest costs no lookups at each check.
     fn resolve(&self, record: &mut Record) -> Result<()> {
+        if record.origin.is_none() && record.subject.local_path().is_none() {
+            let source = self.source(&record.subject).ok();
+            record.origin = source.and_then(|source| origin_of(&*source, &record.subject));
+        }
         let root = self.sources.root();
         record.real = self.upstream.as_ref().and_then(|_| root.real(&record.subject)).map(Box::new);
         match &record.real {

@@ -9,7 +9,7 @@ use crate::names::Names;
 use crate::reading::{Reading, into_text, not_found};
 use crate::record::{Detail, Record};
 use crate::source::Keep;
-use crate::subject::{GLOB, LIST, utf8};
+use crate::subject::{Case, GLOB, LIST, require_no_misspelling, utf8};
 use crate::witness::adopted;
 use crate::{Result, Source, Subject, ToSubject};
 
@@ -32,17 +32,25 @@ impl ReadSet {
 
     /// Reads a subject that may be missing, and witnesses its absence if it is.
     pub fn read_optional(&self, subject: impl ToSubject) -> Result<Option<Vec<u8>>> {
-        self.observe(&self.subject(subject)?, Keep::Everything, Record::of)
+        self.observe(&self.subject(subject)?, Keep::Everything, |subject, reading| {
+            self.require_meant(Record::of(subject, reading)?, Case::AsGiven)
+        })
     }
 
     /// Witnesses a subject of any size, or its absence, without keeping its bytes.
+    ///
+    /// Text that names no file is an error if it looks like a pattern or a misspelling of one that exists.
     pub fn track(&self, subject: impl ToSubject) -> Result<()> {
-        self.observe(&self.subject(subject)?, Keep::Nothing, Record::of).map(drop)
+        let record = |subject: &Subject, reading: &Reading| {
+            self.require_meant(Record::of(subject, reading)?, Case::Suspect)
+        };
+        self.observe(&self.subject(subject)?, Keep::Nothing, record).map(drop)
     }
 
     /// Witnesses bytes that the host read itself. If the file has changed since, the set is drifted.
-    pub fn adopt(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<()> {
-        self.note_read(adopted(&self.sources.files, &self.subject(path)?, content.as_ref())?)
+    pub fn adopt(&self, path: impl ToSubject, content: impl AsRef<[u8]>) -> Result<()> {
+        let subject = self.subject(path)?.into_file()?;
+        self.note_read(adopted(&self.sources.files, &subject, content.as_ref())?)
     }
 
     /// The names in a folder, sorted. It witnesses which names there are, not their contents.
@@ -79,17 +87,22 @@ impl ReadSet {
 
     pub(crate) fn look(&self, subject: &Subject, keep: Keep) -> Result<Reading> {
         let keep = if subject.is_listing() { Keep::Everything } else { keep };
-        Reading::take(&*self.sources.serving(subject)?, subject, keep)
+        Reading::take(&*self.source(subject)?, subject, keep)
     }
 
     fn observe(
         &self,
         subject: &Subject,
         keep: Keep,
-        record: fn(&Subject, &Reading) -> Result<Record>,
+        record: impl Fn(&Subject, &Reading) -> Result<Record>,
     ) -> Result<Option<Vec<u8>>> {
         let reading = self.look(subject, keep)?;
-        self.put(record(subject, &reading)?, |earlier, mut record| {
+        let mut record = record(subject, &reading)?;
+        if subject.local_path().is_none() {
+            self.resolve(&mut record)?;
+            self.require_one_origin(&record)?;
+        }
+        self.put(record, |earlier, mut record| {
             // A version that was pieced together can be compared only by its lines.
             if record.view().is_none()
                 && earlier
@@ -101,6 +114,17 @@ impl ReadSet {
             read_again(earlier, record)
         })?;
         Ok(reading.content)
+    }
+
+    /// Passes `record` on, unless it is a new absence under a name that was probably not meant.
+    pub(super) fn require_meant(&self, record: Record, case: Case) -> Result<Record> {
+        if record.seen == Seen::Absent
+            && let Err(error) = require_no_misspelling(self.sources.root(), &record.subject, case)
+            && self.ledger.get(&record.subject)?.is_none()
+        {
+            return Err(error);
+        }
+        Ok(record)
     }
 
     pub(super) fn note_read(&self, record: Record) -> Result<()> {

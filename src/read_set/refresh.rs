@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::ops::{Bound, Range, RangeBounds};
-use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::ReadSet;
@@ -11,6 +10,7 @@ use crate::parallel::{self, Threads};
 use crate::reading::Reading;
 use crate::record::Record;
 use crate::source::Keep;
+use crate::subject::Case;
 use crate::{Error, Result, Sink, Subject, ToSubject, lines};
 
 /// Past this many subjects in one call, nobody is reading the lines.
@@ -24,21 +24,24 @@ impl ReadSet {
     pub fn refresh(&self, subject: impl ToSubject) -> Result<Option<Vec<u8>>> {
         let subject = self.subject(subject)?;
         let reading = self.look(&subject, Keep::Everything)?;
-        self.put(Record::with_lines(&subject, &reading)?, accept)?;
+        self.accept(self.require_meant(Record::with_lines(&subject, &reading)?, Case::AsGiven)?)?;
         Ok(reading.content)
     }
 
     /// As [`ReadSet::refresh`], passing content of any size to `output`.
-    /// A missing subject is an error, and changes nothing.
+    /// A missing subject is an error, and is witnessed as absent.
     pub fn refresh_to(&self, subject: impl ToSubject, mut output: impl Write) -> Result<()> {
         let subject = self.subject(subject)?;
         let sink = Sink::new(if subject.is_listing() { Keep::Everything } else { Keep::Text })
             .passing_to(&mut output);
-        let reading = Reading::through(&*self.sources.serving(&subject)?, &subject, None, sink)?;
-        match Record::with_lines(&subject, &reading)? {
-            Record { seen: Seen::Absent, .. } => Err(self.not_found(&subject)),
-            record => self.put(record, accept),
-        }
+        let reading = Reading::through(&*self.source(&subject)?, &subject, None, sink)?;
+        self.accept(Record::with_lines(&subject, &reading)?)?;
+        reading.digest().map(drop).ok_or_else(|| self.not_found(&subject))
+    }
+
+    fn accept(&self, record: Record) -> Result<()> {
+        self.sources.trim_routes(&record.subject, 1);
+        self.put(record, accept)
     }
 
     /// As [`ReadSet::refresh`] for many subjects, in parallel and without their content.
@@ -50,6 +53,7 @@ impl ReadSet {
             .into_iter()
             .map(Some)
             .collect();
+        subjects.iter().for_each(|subject| self.sources.trim_routes(subject, 1));
         self.ledger.amend(&subjects, &mut |index, earlier| {
             records[index].take().map(|record| accept(earlier, record))
         })
@@ -63,10 +67,11 @@ impl ReadSet {
     ) -> Result<Vec<Record>> {
         let done = AtomicU64::new(0);
         let witness = |subject: &Subject| -> Result<Record> {
-            let mut record = match with_lines {
+            let record = match with_lines {
                 true => Record::with_lines(subject, &self.look(subject, Keep::Text)?)?,
                 false => Record::of(subject, &self.look(subject, Keep::Nothing)?)?,
             };
+            let mut record = self.require_meant(record, Case::Suspect)?;
             self.resolve(&mut record)?;
             self.progress.as_ref().inspect(|tell| {
                 tell(done.fetch_add(1, Ordering::Relaxed) + 1, subjects.len() as u64)
@@ -86,17 +91,19 @@ impl ReadSet {
     ///
     /// Ranges add up. An edit needs its own lines to have been read, and a whole
     /// write all of them. [`ReadSet::verify`] is still about the whole file.
+    /// A missing file is an error, and is witnessed as absent.
     pub fn read_lines(
         &self,
-        path: impl AsRef<Path>,
+        path: impl ToSubject,
         lines: impl RangeBounds<usize>,
     ) -> Result<Vec<u8>> {
-        let subject = self.subject(path)?;
+        let subject = self.subject(path)?.into_file()?;
         let shown = from_zero(&lines).ok_or_else(|| {
             Error::invalid(format_args!("{subject}: lines count from 1, and upwards"))
         })?;
         let reading = self.look(&subject, Keep::Text)?;
         if reading.seen(&subject)? == Seen::Absent {
+            self.accept(Record::of(&subject, &reading)?)?;
             return Err(self.not_found(&subject));
         }
         self.note_lines(&subject, &reading, shown.clone())?;

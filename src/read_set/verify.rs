@@ -10,8 +10,13 @@ use crate::{Reason, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Wor
 pub(crate) trait Upstream: Send + Sync {
     fn is_empty(&self) -> Result<bool>;
 
-    /// The findings on those of `subjects` whose inputs are not fresh.
-    fn follow(&self, subjects: &[Subject], work: &mut Work) -> Result<Vec<Verdict>>;
+    /// The findings on those `subjects` of `reads` whose inputs are not fresh.
+    fn follow(
+        &self,
+        reads: &ReadSet,
+        subjects: &[Subject],
+        work: &mut Work,
+    ) -> Result<Vec<Verdict>>;
 }
 
 impl ReadSet {
@@ -106,7 +111,7 @@ impl ReadSet {
         if let Some(upstream) = upstream
             && !upstream.is_empty()?
         {
-            findings.extend(upstream.follow(&self.every_spelling(pages)?, &mut work)?);
+            findings.extend(upstream.follow(self, &self.every_spelling(pages)?, &mut work)?);
         }
         Ok((findings, work))
     }

@@ -13,7 +13,8 @@ use crate::source::Keep;
 use crate::subject::LIST;
 use crate::write::{Intent, Landed, Writer, update};
 use crate::{
-    Error, ErrorKind, Freshness, Result, Subject, ToSubject, Token, Verdict, Witness, Written, sys,
+    Error, ErrorKind, Freshness, Result, Source, Subject, ToSubject, Token, Verdict, Witness,
+    Written, sys,
 };
 
 impl ReadSet {
@@ -61,7 +62,7 @@ impl ReadSet {
         transform: impl FnMut(Option<&[u8]>) -> Result<Vec<u8>>,
     ) -> Result<Written> {
         let subject = self.subject(subject)?;
-        update(&*self.sources.serving(&subject)?, &subject, transform, |base, new| {
+        update(&*self.source_to_write(&subject)?, &subject, transform, |base, new| {
             self.swap(&subject, Intent::Replace(new), Some(base))
         })
     }
@@ -72,7 +73,7 @@ impl ReadSet {
             xxhash_rust::xxh3::xxh3_64(subject.as_str().as_bytes()) as usize % self.writing.len();
         let _turn = self.writing[stripe].lock().unwrap_or_else(PoisonError::into_inner);
         self.resolve(&mut Record::new(subject, Seen::Absent, Detail::None))?;
-        let source = self.sources.serving(subject)?;
+        let source = self.source_to_write(subject)?;
         let known = |now: &Reading| {
             base.clone().map_or_else(|| self.spellings(subject, Some(now)), |base| Ok(vec![base]))
         };
@@ -97,11 +98,21 @@ impl ReadSet {
             )
         })?;
         let notice = next.drift(&landed.after);
-        let alone = Record { subject: self.sources.root().absolute(subject), real: None, ..next };
+        let origin = source.origin(subject).map(Arc::new);
+        let absolute = self.sources.root().absolute(subject);
+        let alone = Record { subject: absolute, origin, real: None, ..next };
         Ok(Written {
             notice,
             witness: Witness::new(alone, subject.local_path().is_none().then_some(source)),
         })
+    }
+
+    /// What was read from one place allows no write to another.
+    fn source_to_write(&self, subject: &Subject) -> Result<Arc<dyn Source>> {
+        match self.held_remote(subject)? {
+            Some(held) => self.sources.of(&held),
+            None => self.sources.serving(subject),
+        }
     }
 
     fn require_required(&self) -> Result<()> {
@@ -147,7 +158,12 @@ impl ReadSet {
                     .and_then(|earlier| landed.advance(spelling, Some(earlier)).ok())
                     .unwrap_or_else(|| first.clone());
                 own = Some(next.clone());
-                Record { read_twice: read_twice || next.read_twice, real: first.real, ..next }
+                Record {
+                    read_twice: read_twice || next.read_twice,
+                    real: first.real,
+                    origin: first.origin,
+                    ..next
+                }
             })?;
         }
         if let Some(path) = subject

@@ -14,7 +14,7 @@ use crate::{Digest, Error, ErrorKind, Result, Subject, Token};
 /// A source only reports what it finds. Every source's reports go through the
 /// same judgement, so it cannot get the rules wrong, only the facts.
 /// `examples/sqlite_row.rs` is a whole one.
-pub trait Source: Send + Sync + 'static {
+pub trait Source: std::any::Any + Send + Sync {
     /// Whether `subject` is one of this source's, usually by its prefix.
     fn serves(&self, subject: &Subject) -> bool;
 

@@ -17,7 +17,7 @@ enum Step {
     Descend,
 }
 
-pub(super) fn matches(root: &Root, pattern: &str) -> Result<Names> {
+pub(crate) fn matches(root: &Root, pattern: &str) -> Result<Names> {
     // The folder is a path, which may start with a drive or a share.
     let (folder, rest) = fixed_folder(pattern);
     let (start, steps) = (folder.as_bytes().to_vec(), compile(rest, pattern)?);

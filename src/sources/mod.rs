@@ -2,7 +2,7 @@
 
 pub(crate) mod file;
 pub(crate) mod git;
-mod glob;
+pub(crate) mod glob;
 #[cfg(feature = "http")]
 mod http;
 mod listing;
@@ -21,7 +21,7 @@ pub(crate) use listing::Listings;
 #[cfg(feature = "object")]
 pub use object::Objects;
 pub use preconditions::{Preconditions, Probe};
-pub(crate) use routing::{Sources, unserved};
+pub(crate) use routing::{Sources, as_git, origin_of, read_elsewhere, unserved};
 
 pub use crate::credentials::refuse_credentials;
 pub use crate::source::{Expected, Observation, Sink, Swap};

@@ -6,9 +6,9 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::seal::{append, blob, key, seal, unseal};
 use super::{Attempt, Store};
-use crate::manifest::node::{Id, Node, Nodes, Shelf, Table};
+use crate::manifest::node::{Id, Key, Node, Nodes, Shelf, Table, key_of};
 use crate::parallel::{self, Threads};
-use crate::{Result, Subject, sys};
+use crate::{Result, sys};
 
 struct Rows<'a> {
     store: &'a Store,
@@ -40,9 +40,9 @@ impl Rows<'_> {
 }
 
 impl Nodes for Rows<'_> {
-    fn find(&self, subject: &Subject) -> Result<Option<Id>> {
+    fn find_key(&self, key: &Key) -> Result<Option<Id>> {
         self.run("SELECT id FROM nodes WHERE subject = ?", |query| {
-            Ok(query.query_row([key(subject)], |row| row.get(0)).optional()?)
+            Ok(query.query_row([key_bytes(key)], |row| row.get(0)).optional()?)
         })
     }
 
@@ -97,11 +97,21 @@ impl Nodes for Rows<'_> {
     fn put(&mut self, node: Node) -> Result<()> {
         let sql = "INSERT INTO nodes VALUES (?1, ?2, ?3) ON CONFLICT(id) DO UPDATE SET body = ?3";
         self.run(sql, |query| {
-            Ok(query.execute((node.id, key(&node.latest.subject), seal(&node)?)).map(drop)?)
+            Ok(query
+                .execute((node.id, key_bytes(&key_of(&node.latest)), seal(&node)?))
+                .map(drop)?)
         })
     }
 
     fn delete(&mut self, id: Id) -> Result<()> {
         self.run("DELETE FROM nodes WHERE id = ?", |query| Ok(query.execute([id]).map(drop)?))
+    }
+}
+
+/// No name holds a NUL.
+fn key_bytes((subject, origin): &Key) -> Vec<u8> {
+    match origin {
+        Some(origin) => [&key(subject), &[0][..], origin.as_bytes()].concat(),
+        None => key(subject),
     }
 }

@@ -16,7 +16,7 @@ use crate::check::{Rules, check, name_unfinished_copy};
 use crate::format::SavedWitness;
 use crate::record::Record;
 use crate::root::Root;
-use crate::sources::{Files, Listings, unserved};
+use crate::sources::{Files, Listings, read_elsewhere, unserved};
 use crate::write::{Intent, Writer};
 use crate::{Change, Digest, Reason, Result, Source, Subject, Trust, Verdict, Work};
 
@@ -125,6 +125,7 @@ impl Witness {
             };
             let landed = writer.write(intent)?;
             let next = landed.advance(&self.subject, Some(record.clone()))?;
+            let next = Record { origin: record.origin.clone(), ..next };
             Ok(Written {
                 notice: next.drift(&landed.after),
                 witness: Witness::new(next, self.source.clone()),
@@ -137,7 +138,12 @@ impl Witness {
         match &self.source {
             _ if self.subject.is_file() => work(&files, &files),
             _ if self.subject.is_listing() => work(&Listings(Root::default()), &files),
-            Some(source) => work(&**source, &files),
+            Some(source) => match &self.record().origin {
+                Some(origin) if source.origin(&self.subject).as_ref() != Some(origin) => {
+                    Err(read_elsewhere(&self.subject, origin, &**source))
+                }
+                _ => work(&**source, &files),
+            },
             None => Err(unserved(&self.subject)),
         }
     }

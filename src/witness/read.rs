@@ -11,36 +11,36 @@ use crate::record::{Detail, Record};
 use crate::root::Root;
 use crate::source::Keep;
 use crate::sources::{Files, Listings, unserved};
-use crate::subject::{GLOB, LIST, require_meant_as_file, utf8};
+use crate::subject::{Case, GLOB, LIST, require_file, require_no_misspelling, utf8};
 use crate::{Digest, Result, Source, Subject, ToSubject, Token, Witness, Written, write};
 
 /// Reads a file, as [`std::fs::read`] does, and witnesses those very bytes.
-pub fn read(path: impl AsRef<Path>) -> Result<(Vec<u8>, Witness)> {
-    let (content, record) =
-        read_whole(&Files(Root::default()), &absolute(path.as_ref())?, Record::of)?;
+pub fn read(path: impl ToSubject) -> Result<(Vec<u8>, Witness)> {
+    let (content, record) = read_whole(&Files(Root::default()), &absolute(path)?, Record::of)?;
     Ok((content, Witness::new(record, None)))
 }
 
 /// Reads a UTF-8 file. The witness also keeps eight bytes a line, so that drift
 /// names the changed lines and [`Witness::edit`] can land beside them.
-pub fn read_to_string(path: impl AsRef<Path>) -> Result<(String, Witness)> {
-    let subject = absolute(path.as_ref())?;
+pub fn read_to_string(path: impl ToSubject) -> Result<(String, Witness)> {
+    let subject = absolute(path)?;
     let (content, record) = read_whole(&Files(Root::default()), &subject, Record::with_lines)?;
     Ok((into_text(content, &subject)?, Witness::new(record, None)))
 }
 
 /// Witnesses a file of any size without keeping its bytes, or witnesses that it is absent.
-pub fn track(path: impl AsRef<Path>) -> Result<Witness> {
-    let path = utf8(path.as_ref())?;
-    require_meant_as_file(path.as_str(), Path::new(""), || false)?;
-    let subject = absolute(path.as_ref())?;
+pub fn track(path: impl ToSubject) -> Result<Witness> {
+    let subject = absolute(path)?;
     let reading = Reading::take(&Files(Root::default()), &subject, Keep::Nothing)?;
+    if reading.digest().is_none() {
+        require_no_misspelling(&Root::default(), &subject, Case::Suspect)?;
+    }
     Ok(Witness::new(Record::of(&subject, &reading)?, None))
 }
 
 /// Witnesses bytes that the host read itself. If the file has changed since, the witness is drifted.
-pub fn adopt(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<Witness> {
-    let record = adopted(&Files(Root::default()), &absolute(path.as_ref())?, content.as_ref())?;
+pub fn adopt(path: impl ToSubject, content: impl AsRef<[u8]>) -> Result<Witness> {
+    let record = adopted(&Files(Root::default()), &absolute(path)?, content.as_ref())?;
     Ok(Witness::new(record, None))
 }
 
@@ -62,35 +62,36 @@ pub fn fetch(source: &Arc<impl Source>, name: &str) -> Result<(Option<Vec<u8>>, 
         return Err(unserved(&subject));
     }
     let reading = Reading::take(&**source, &subject, Keep::Everything)?;
-    let record = Record::of(&subject, &reading)?;
+    let origin = source.origin(&subject).map(Arc::new);
+    let record = Record { origin, ..Record::of(&subject, &reading)? };
     Ok((reading.content, Witness::new(record, Some(source.clone()))))
 }
 
 /// Creates a file, unless something is there. Of racing calls, one wins and the rest are refused.
-pub fn create(path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> Result<Written> {
-    Witness::new(Record::new(&absolute(path.as_ref())?, Seen::Absent, Detail::None), None)
-        .write(content)
+pub fn create(path: impl ToSubject, content: impl AsRef<[u8]>) -> Result<Written> {
+    Witness::new(Record::new(&absolute(path)?, Seen::Absent, Detail::None), None).write(content)
 }
 
 /// Replaces a file with `transform` of its content, which is `None` if it does not exist.
 ///
 /// If someone else writes first, `transform` runs again on their bytes, for up to 30 seconds.
 pub fn update(
-    path: impl AsRef<Path>,
+    path: impl ToSubject,
     transform: impl FnMut(Option<&[u8]>) -> Result<Vec<u8>>,
 ) -> Result<Written> {
-    write::update(&Files(Root::default()), &absolute(path.as_ref())?, transform, |base, new| {
+    write::update(&Files(Root::default()), &absolute(path)?, transform, |base, new| {
         Witness::new(base, None).write(new)
     })
 }
 
 /// The only use of the working directory: once, at the read.
-pub(super) fn absolute(path: &Path) -> Result<Subject> {
-    if path.is_absolute() {
-        path.to_subject()
-    } else {
-        std::path::absolute(path).at(path)?.to_subject()
+pub(super) fn absolute(path: impl ToSubject) -> Result<Subject> {
+    let file = require_file(path)?;
+    if Path::new(file.as_str()).is_absolute() {
+        return Ok(file);
     }
+    let absolute = std::path::absolute(file.as_str()).at(file.as_str())?;
+    Ok(file.respelled(utf8(&absolute)?.as_str()))
 }
 
 fn read_whole(

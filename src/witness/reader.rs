@@ -10,7 +10,7 @@ use crate::judge::{Now, Seen};
 use crate::reading::Reading;
 use crate::record::{Detail, Record};
 use crate::sources::file::read::Before;
-use crate::{Digest, Result, Subject, Witness, sys};
+use crate::{Digest, Result, Subject, ToSubject, Witness, sys};
 
 /// A file that is hashed as it is read, and yields a witness at the end.
 ///
@@ -33,8 +33,8 @@ pub struct Reader {
 
 impl Reader {
     /// Opens a regular file.
-    pub fn open(path: impl AsRef<Path>) -> Result<Reader> {
-        let subject = absolute(path.as_ref())?;
+    pub fn open(path: impl ToSubject) -> Result<Reader> {
+        let subject = absolute(path)?;
         let path = Path::new(subject.as_str());
         let require_regular = |status: &sys::Status| {
             status.other.map(|what| Reading::unread(Now::Other(what)).seen(&subject)).transpose()

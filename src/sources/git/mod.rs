@@ -51,6 +51,17 @@ impl Git {
         Git { folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()) }
     }
 
+    /// The top folder of the repository that `subject` is of, or where that was looked for.
+    pub(crate) fn repository(&self, subject: &Subject) -> PathBuf {
+        match subject.git_parts().and_then(|(folder, _)| folder) {
+            Some(folder) => {
+                let top = self.folder.join(folder);
+                top.canonicalize().unwrap_or(top)
+            }
+            None => repository_of(&self.folder).unwrap_or_else(|| self.folder.clone()),
+        }
+    }
+
     fn open<'a>(&self, subject: &'a Subject) -> Result<(Repository, Name<'a>)> {
         let name = Name::of(subject)?;
         let top = match name::split(subject).0 {
@@ -82,9 +93,8 @@ impl Source for Git {
         subject.strip_prefix(GIT).is_some()
     }
 
-    fn origin(&self, _: &Subject) -> Option<String> {
-        let top = repository_of(&self.folder);
-        Some(top.as_ref().unwrap_or(&self.folder).display().to_string())
+    fn origin(&self, subject: &Subject) -> Option<String> {
+        Some(self.repository(subject).display().to_string())
     }
 
     /// The content costs no more than the token, so it is always given.

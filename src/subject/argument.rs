@@ -1,0 +1,141 @@
+//! A subject as an argument: whether it was given as text, and what that text may have meant.
+//!
+//! An absence stays fresh for ever, so text that is misunderstood must never become one.
+
+use std::any::type_name;
+use std::path::Path;
+
+use camino::Utf8Path;
+
+use super::{Subject, is_built_in, prefix};
+use crate::credentials::refuse_credentials;
+use crate::{Error, ErrorKind, Result};
+
+/// A [`Subject`], or a string or path that names a file.
+///
+/// A path type is taken at its word. A string is checked if no such file exists: `git:HEAD` or
+/// `row:42` is then an error, and so is tracking a pattern or a likely misspelling.
+pub trait ToSubject {
+    /// Fails for a path that is not UTF-8.
+    fn to_subject(&self) -> Result<Subject>;
+}
+
+impl<P: AsRef<Path>> ToSubject for P {
+    fn to_subject(&self) -> Result<Subject> {
+        let path = utf8(self.as_ref())?.as_str();
+        // One implementation has to serve strings and paths, which only their names tell apart.
+        let given = type_name::<P>().trim_start_matches('&');
+        let is_text = given == type_name::<str>() || given == type_name::<String>();
+        Ok(if is_text { Subject::file(path).typed_as(path) } else { Subject::file(path) })
+    }
+}
+
+impl ToSubject for Subject {
+    fn to_subject(&self) -> Result<Subject> {
+        Ok(self.clone())
+    }
+}
+
+impl ToSubject for &Subject {
+    fn to_subject(&self) -> Result<Subject> {
+        Ok((*self).clone())
+    }
+}
+
+/// Whether a subject was given as text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Typed {
+    /// It came from a path type, or from the library.
+    No,
+    /// The text said where it starts, as `./x` and `/x` do.
+    Anchored,
+    /// The text is the name from this offset on. What comes before is the working directory.
+    From(u16),
+}
+
+impl Subject {
+    /// Notes that this subject was given as `text`.
+    pub(super) fn typed_as(self, text: &str) -> Subject {
+        let is_anchored = text.starts_with("./") || Path::new(text).has_root();
+        let start = self.text.strip_suffix(text).and_then(|folder| folder.len().try_into().ok());
+        let typed = start.filter(|_| !is_anchored).map_or(Typed::Anchored, Typed::From);
+        Subject { typed, ..self }
+    }
+
+    /// The same file under another spelling, which remembers what was typed.
+    pub(crate) fn respelled(&self, path: &str) -> Subject {
+        match self.typed_text() {
+            Some(text) => Subject::file(path).typed_as(text),
+            None => Subject { typed: self.typed, ..Subject::file(path) },
+        }
+    }
+
+    pub(super) fn typed_text(&self) -> Option<&str> {
+        match self.typed {
+            Typed::From(start) => Some(&self.text[start.into()..]),
+            _ => None,
+        }
+    }
+
+    /// Whether it was given as text such as `row:42`, which may mean a file or something else.
+    pub(crate) fn is_ambiguous(&self) -> bool {
+        let may_be_either = self.is_file || !is_built_in(&self.text);
+        self.typed == Typed::From(0) && prefix(&self.text).is_some() && may_be_either
+    }
+
+    /// The file of this very name, with no doubt left about it.
+    pub(crate) fn as_file(&self) -> Subject {
+        Subject::file(&self.text)
+    }
+
+    /// The error for an ambiguous name that is no file.
+    pub(crate) fn not_a_file(&self, is_served: bool) -> Error {
+        let text = self.as_str();
+        if let Err(error) = refuse_credentials(text) {
+            return error;
+        }
+        if is_served || is_built_in(text) {
+            return Error::invalid(format_args!(
+                "{text} was given as a path, and there is no such file. Give a read set or a \
+                 manifest `Subject::parse` of it, or write ./{text} for a file"
+            ));
+        }
+        // What follows an unknown prefix may be a secret.
+        let prefix = prefix(text).unwrap_or_default();
+        Error::new(
+            ErrorKind::Unsupported,
+            format_args!(
+                "no source that serves names with the prefix `{prefix}` is attached, and no file \
+                 has this name. For a file, start the name with ./"
+            ),
+        )
+    }
+}
+
+/// The file that `given` names, for a call that takes nothing else and has no sources.
+pub(crate) fn require_file(given: impl ToSubject) -> Result<Subject> {
+    let subject = given.to_subject()?;
+    if subject.is_ambiguous() {
+        let exists = Path::new(subject.as_str()).symlink_metadata().is_ok();
+        return if exists { Ok(subject.as_file()) } else { Err(subject.not_a_file(false)) };
+    }
+    subject.into_file()
+}
+
+impl Subject {
+    /// Fails unless it is a file.
+    pub(crate) fn into_file(self) -> Result<Subject> {
+        if self.is_file {
+            return Ok(self);
+        }
+        refuse_credentials(self.as_str())?;
+        Err(Error::invalid(format_args!(
+            "this call takes only files, and {self} is not one. For a file, write ./{self}"
+        )))
+    }
+}
+
+pub(crate) fn utf8(path: &Path) -> Result<&Utf8Path> {
+    Utf8Path::from_path(path)
+        .ok_or_else(|| Error::new(ErrorKind::Invalid, format!("{path:?}: the name is not UTF-8")))
+}
