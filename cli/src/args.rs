@@ -302,7 +302,7 @@ pub enum ScopeCommand {
     Show,
     /// Start a new scope with another's reads. Its leases stay behind
     Copy { from: String, to: String },
-    /// Delete the scopes that have not changed for a while
+    /// Delete the scopes that have not been used for a while, and hold no running lease
     Prune {
         /// Such as 30d
         #[arg(long, value_name = "DURATION")]

@@ -45,9 +45,11 @@ impl Answer {
 impl Agent {
     /// Refuses `what`, which tells the model of `findings`.
     pub(super) fn refuse(&self, what: &str, findings: &[Verdict], way_out: &str) -> Result<Answer> {
-        let answer = self.refusal(what, findings, way_out)?;
+        let mut answer = self.refusal(what, findings, way_out)?;
         if answer.refusal.is_some() {
-            self.remember(|memory| findings.iter().for_each(|finding| memory.tell(finding)))?;
+            let noted = self.remember(|memory| findings.iter().for_each(|it| memory.tell(it)));
+            // The refusal stands, though on a full disk it may be given again.
+            answer.warning = noted.err().map(|error| format!("drift-witness: {error}"));
         }
         Ok(answer)
     }

@@ -1,15 +1,11 @@
 //! The branch and commit that an agent is working on.
 
-use std::io::Read;
-use std::path::{Path, PathBuf};
-
 use super::Agent;
 use crate::reading::Reading;
 use crate::record::Record;
 use crate::source::Keep;
-use crate::sources::git::value::{Value, is_object_id};
 use crate::subject::GIT;
-use crate::{Reason, Result, Subject, Verdict, sys};
+use crate::{Reason, Result, Subject, Verdict};
 
 pub(super) fn subject() -> Subject {
     Subject::named("git:HEAD")
@@ -21,13 +17,14 @@ impl Agent {
         self.witness_head().map(drop)
     }
 
-    /// A git that fails is a finding for an irreversible step, and no reason to stop guarding files.
+    /// A git that fails, or a full disk, is a finding for an irreversible step, and no reason to stop guarding files.
     pub(super) fn witness_head(&self) -> Result<Option<Verdict>> {
-        if self.reads.ledger.get(&subject())?.is_some() || self.dot_git().is_none() {
+        if self.reads.ledger.get(&subject())?.is_some() || !self.is_in_git() {
             return Ok(None);
         }
-        match self.head() {
-            Ok(head) => self.reads.put(head, |first, head| first.unwrap_or(head)).map(|()| None),
+        match self.head().and_then(|head| self.reads.put(head, |first, head| first.unwrap_or(head)))
+        {
+            Ok(()) => Ok(None),
             Err(error) => Ok(Some(Verdict::Unknown(Reason::failed(Some(&subject()), &error)))),
         }
     }
@@ -61,31 +58,11 @@ impl Agent {
     }
 
     fn loose_head(&self) -> Option<Reading> {
-        let value = loose_head(&self.dot_git()?)?;
+        let value = self.project.git()?.loose_head()?;
         Some(Reading::of(value.line().into_bytes(), value.token()))
     }
 
-    fn dot_git(&self) -> Option<PathBuf> {
-        let places = self.project.root().ancestors().map(|folder| folder.join(".git"));
-        places.into_iter().find(|place| place.exists())
+    fn is_in_git(&self) -> bool {
+        self.project.root().ancestors().any(|folder| folder.join(".git").exists())
     }
-}
-
-/// HEAD, if it is detached or on a branch that has a file of its own. Only git knows the other cases.
-fn loose_head(dot_git: &Path) -> Option<Value> {
-    let own = match line_of(dot_git) {
-        Some(link) => dot_git.parent()?.join(link.strip_prefix("gitdir: ")?),
-        None => dot_git.to_owned(),
-    };
-    let head = line_of(&own.join("HEAD"))?;
-    let target = head.strip_prefix("ref: ").map(str::to_owned);
-    let shared = own.join(line_of(&own.join("commondir")).unwrap_or_default());
-    let id = target.as_ref().map_or(Some(head), |branch| line_of(&shared.join(branch)))?;
-    is_object_id(&id).then_some(Value { id: Some(id), target })
-}
-
-fn line_of(path: &Path) -> Option<String> {
-    let mut text = String::new();
-    sys::open(path, false).ok()?.take(4096).read_to_string(&mut text).ok()?;
-    Some(text.trim_end().to_owned())
 }

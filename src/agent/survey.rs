@@ -35,7 +35,8 @@ impl Agent {
             let mut findings = self.survey(true)?;
             findings.extend(failure);
             let memory = self.memory()?;
-            self.remember(|memory| memory.keep_only(&findings, true))?;
+            // Forgetting can wait, and a full disk must not get in the way of a refusal.
+            let _ = self.remember(|memory| memory.keep_only(&findings, true));
             findings.retain(|finding| !memory.was_told(finding));
             if findings.is_empty() {
                 return Ok(Answer::default());

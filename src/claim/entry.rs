@@ -1,12 +1,13 @@
 //! What is written down about a claim, and what a stranger learns of it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::format::Version;
-use crate::{Printable, sys};
+use crate::{Error, ErrorKind, Printable, Result, sys};
 
 /// A claim's record, kept as JSON. It outlives its holders, so that fences only rise.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +16,9 @@ pub(super) struct Entry {
     pub fence: u64,
     pub grant: Option<Grant>,
     pub facts: Vec<Fact>,
+    /// For each former store, the last of its grants that was taken into this record.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub imported: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,18 +119,38 @@ pub struct ClaimStatus {
 }
 
 impl Entry {
+    /// A claim that has no record has never been taken.
+    pub fn decode(name: &str, body: Option<&[u8]>) -> Result<Entry> {
+        body.map_or(Ok(Entry::default()), serde_json::from_slice).map_err(|error| {
+            let problem = format_args!("the claim record {name} cannot be read: {error}");
+            Error::new(ErrorKind::Store, problem)
+        })
+    }
+
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        serde_json::to_vec(self).map_err(Error::invalid)
+    }
+
     /// Ends the grant, with a fact about its holder if it did not end well.
     pub fn end(&mut self, fact: Option<(FactKind, &str)>) {
-        const FACTS_KEPT: usize = 20;
         if let (Some(grant), Some((kind, detail))) = (self.grant.take(), fact) {
-            self.facts.push(Fact {
-                at: Timestamp::now(),
-                kind,
-                holder: grant.holder,
-                detail: detail.chars().take(1000).collect(),
-            });
-            self.facts.drain(..self.facts.len().saturating_sub(FACTS_KEPT));
+            let detail = detail.chars().take(1000).collect();
+            self.facts.push(Fact { at: Timestamp::now(), kind, holder: grant.holder, detail });
+            self.drop_old_facts();
         }
+    }
+
+    /// Adds a fact from another record in its place by time, unless it is here already.
+    pub fn add_fact(&mut self, fact: Fact) {
+        if !self.facts.contains(&fact) {
+            self.facts.insert(self.facts.partition_point(|known| known.at <= fact.at), fact);
+            self.drop_old_facts();
+        }
+    }
+
+    fn drop_old_facts(&mut self) {
+        const FACTS_KEPT: usize = 20;
+        self.facts.drain(..self.facts.len().saturating_sub(FACTS_KEPT));
     }
 
     /// Whether `grant` has ended, and not by being taken away.

@@ -3,16 +3,50 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use camino::Utf8PathBuf;
+
+use super::entry::Entry;
 use crate::error::At;
 use crate::store::Store;
 use crate::store::notes::Notes;
 use crate::{Digest, Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
 
-pub(super) struct Local(pub Arc<Store>);
+/// The claims of a project on this host.
+#[derive(Clone)]
+pub(crate) struct Local {
+    store: Arc<Store>,
+    /// The folder of the lock files.
+    pub(super) locks: Utf8PathBuf,
+    /// Lists the state folders in which format 1 may have these claims.
+    pub(super) former: Arc<dyn Fn() -> Vec<Utf8PathBuf> + Send + Sync>,
+}
 
 impl Local {
-    pub fn notes(&self) -> Notes<'_> {
-        Notes { store: &self.0, area: "claim" }
+    pub fn new(store: Arc<Store>, locks: Utf8PathBuf) -> Local {
+        Local { store, locks, former: Arc::new(Vec::new) }
+    }
+
+    pub fn succeeding(
+        self,
+        former: impl Fn() -> Vec<Utf8PathBuf> + Send + Sync + 'static,
+    ) -> Local {
+        Local { former: Arc::new(former), ..self }
+    }
+
+    pub fn names(&self) -> Result<Vec<String>> {
+        self.import_all()?;
+        Ok(self.notes().all::<Vec<u8>>()?.into_iter().map(|(name, _)| name).collect())
+    }
+
+    pub(super) fn entries(&self) -> Result<Vec<(String, Entry)>> {
+        let decode = |(name, body): (String, Vec<u8>)| {
+            Entry::decode(&name, Some(&body)).map(|entry| (name, entry))
+        };
+        self.notes().all()?.into_iter().map(decode).collect()
+    }
+
+    pub(super) fn notes(&self) -> Notes<'_> {
+        Notes { store: &self.store, area: "claim" }
     }
 }
 
@@ -27,6 +61,7 @@ impl Source for Local {
         _: Option<&Token>,
         content: &mut Sink<'_>,
     ) -> Result<Observation> {
+        self.import_all()?;
         let Some(body) = self.notes().get::<Vec<u8>>(subject.as_str())? else {
             return Ok(Observation::Absent);
         };

@@ -10,6 +10,7 @@ use std::process::Command;
 
 use super::entry::{ClaimState, Proof, machine};
 use crate::error::{At, is_absence};
+use crate::store::unwritable;
 use crate::{Digest, Result, sys};
 
 pub(super) struct LockFiles {
@@ -35,9 +36,9 @@ impl LockFiles {
 
     pub fn take(self) -> Result<(Lock, Proof)> {
         let folder = self.holder.parent().unwrap_or(&self.holder);
-        sys::create_private_folder(folder).at(folder)?;
-        let lock =
-            Lock { file: sys::create_new(&self.holder, 0o600).at(&self.holder)?, files: self };
+        sys::create_private_folder(folder).at(folder).map_err(unwritable)?;
+        let file = sys::create_new(&self.holder, 0o600).at(&self.holder).map_err(unwritable)?;
+        let lock = Lock { file, files: self };
         let inode = lock
             .file
             .lock()
@@ -46,6 +47,20 @@ impl LockFiles {
             .stamp
             .inode;
         Ok((lock, Proof::Lock { inode, boot: sys::boot(), machine: machine() }))
+    }
+
+    /// Makes these the very files that `other` names, as far as those exist.
+    pub fn link_to(&self, other: &LockFiles) -> Result<()> {
+        for (file, name) in [(&other.holder, &self.holder), (&other.command, &self.command)] {
+            if file.exists() && !name.exists() {
+                let folder = name.parent().unwrap_or(name);
+                match sys::create_private_folder(folder).and_then(|()| sys::link(file, name)) {
+                    Err(error) if is_absence(&error) || name.exists() => {}
+                    linked => linked.at(name).map_err(unwritable)?,
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn remove(&self) {

@@ -2,13 +2,13 @@
 
 mod entry;
 mod held;
+mod import;
 mod local;
 mod lock;
 mod register;
 mod terms;
 
 use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,15 +16,15 @@ pub use entry::{ClaimState, ClaimStatus, Fact, FactKind, Holder};
 use entry::{Grant, Proof};
 pub use held::Claim;
 use jiff::Timestamp;
-use local::Local;
+pub(crate) use local::Local;
 use lock::LockFiles;
 use register::{Place, Register};
 pub use terms::Terms;
 
 use crate::backoff::Backoff;
-use crate::store::Store;
+use crate::record::Record;
 use crate::subject::CLAIM;
-use crate::{Error, ErrorKind, ReadSet, Result, Source, Subject, sys};
+use crate::{Error, ErrorKind, ReadSet, Result, Source, Subject, Trust, Verdict, Witness, sys};
 
 /// The claims of a project, or of a fleet on a shared source.
 ///
@@ -55,21 +55,8 @@ impl Claims {
         Claims(Arc::new(Register { source, place: Place::Remote(prefix.into()), skew }))
     }
 
-    pub(crate) fn local(store: Arc<Store>, locks: PathBuf) -> Claims {
-        Claims(Arc::new(Register {
-            source: Arc::new(Local(store)),
-            place: Place::Local(locks),
-            skew: Duration::ZERO,
-        }))
-    }
-
-    pub(crate) fn local_names(store: &Arc<Store>) -> Result<Vec<String>> {
-        Ok(Local(store.clone())
-            .notes()
-            .all::<Vec<u8>>()?
-            .into_iter()
-            .map(|(name, _)| name)
-            .collect())
+    pub(crate) fn local(local: Local) -> Claims {
+        Claims(Arc::new(Register::local(local)))
     }
 
     /// The source of `claim:NAME` subjects.
@@ -173,19 +160,15 @@ impl Claims {
                 format_args!("{subject} is not a lease of this scope: {why}"),
             )
         };
-        // A set that has only looked at the claim has its identity, but not the holder's mark.
-        let is_holders = |record: &crate::record::Record| {
-            record.seen.token().is_some_and(|token| crate::Trust::Earned.relies_on(token))
-        };
         let record = reads
             .ledger
             .get(&subject)?
             .filter(is_holders)
             .ok_or_else(|| not_held("it has not taken it"))?;
         let grant = self.0.entry(name)?.grant;
-        let witness = crate::Witness::new(record, Some(self.source()));
+        let witness = Witness::new(record, Some(self.source()));
         match witness.verify() {
-            crate::Verdict::Drifted(change) => return Err(Error::refused(change)),
+            Verdict::Drifted(change) => return Err(Error::refused(change)),
             verdict => verdict.require_fresh()?,
         }
         let grant = grant
@@ -194,6 +177,12 @@ impl Claims {
         let mut claim = self.claim(name, grant);
         claim.guarded.push(reads.clone());
         Ok(claim)
+    }
+
+    /// Whether `record` is a holder's, of a grant that is not known to have ended.
+    pub(crate) fn may_be_held_by(&self, record: &Record) -> bool {
+        let verdict = || Witness::new(record.clone(), Some(self.source())).verify();
+        is_holders(record) && !matches!(verdict(), Verdict::Drifted(_))
     }
 
     /// Frees a claim whoever holds it, and writes that down. It is the way out of
@@ -231,6 +220,11 @@ impl Claims {
     fn remove_lock_files(&self, grant: Option<&Grant>) {
         grant.and_then(|grant| self.0.lock_files(grant)).iter().for_each(LockFiles::remove);
     }
+}
+
+/// A set that has only looked at a claim has its identity, but not the holder's trusted token.
+fn is_holders(record: &Record) -> bool {
+    record.seen.token().is_some_and(|token| Trust::Earned.relies_on(token))
 }
 
 fn require_vacant(status: &ClaimStatus) -> Result<()> {

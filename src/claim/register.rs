@@ -8,6 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::entry::{ClaimState, ClaimStatus, Entry, Grant, Proof};
+use super::local::Local;
 use super::lock::LockFiles;
 use crate::backoff::Backoff;
 use crate::error::At;
@@ -35,6 +36,11 @@ pub(super) enum Place {
 }
 
 impl Register {
+    pub fn local(local: Local) -> Register {
+        let place = Place::Local(local.locks.clone().into());
+        Register { source: Arc::new(local), place, skew: Duration::ZERO }
+    }
+
     fn key(&self, name: &str) -> Result<Subject> {
         const LONGEST_NAME: usize = 200;
         if name.is_empty() || name.len() > LONGEST_NAME {
@@ -61,16 +67,7 @@ impl Register {
     fn load(&self, key: &Subject) -> Result<(Entry, Reading)> {
         let reading = Reading::take(&*self.source, key, Keep::Everything)?;
         reading.seen(key)?;
-        let entry = reading.content.as_deref().map_or(Ok(Entry::default()), serde_json::from_slice);
-        Ok((
-            entry.map_err(|error| {
-                Error::new(
-                    ErrorKind::Store,
-                    format_args!("the claim record {key} cannot be read: {error}"),
-                )
-            })?,
-            reading,
-        ))
+        Ok((Entry::decode(key.as_str(), reading.content.as_deref())?, reading))
     }
 
     pub fn entry(&self, name: &str) -> Result<Entry> {
@@ -92,7 +89,7 @@ impl Register {
             if entry == before {
                 return Ok(result);
             }
-            let body = serde_json::to_vec(&entry).map_err(Error::invalid)?;
+            let body = entry.encode()?;
             let failure = match self.source.swap(&key, reading.expected(), Some(&body)) {
                 Ok(Swap::Done(_)) => return Ok(result),
                 Ok(Swap::Refused) => Error::new(

@@ -2,6 +2,8 @@
 
 pub(crate) mod config;
 mod effects;
+mod git_state;
+mod migrate;
 mod place;
 mod remote;
 mod status;
@@ -14,11 +16,13 @@ use std::time::Duration;
 
 use config::Config;
 use jiff::Timestamp;
+use migrate::Migration;
 use place::{CONFIG_VARIABLE, PROJECT_VARIABLE, Place};
 use remote::Remote;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub use status::{Health, Status, Watched};
 
-use crate::claim::Claims;
+use crate::claim::{Claims, Local};
 use crate::error::At;
 use crate::root::Root;
 use crate::sources::git::repository_of;
@@ -50,6 +54,7 @@ pub struct Project {
     remotes: Arc<[Arc<Remote>]>,
     manifest: Manifest,
     claims: Claims,
+    local_claims: Local,
 }
 
 impl Project {
@@ -91,7 +96,7 @@ impl Project {
     }
 
     fn new((place, config): (Place, Config)) -> Result<Project> {
-        let store = Arc::new(Store::new(place.state.as_std_path()));
+        let (place, store, local_claims) = open_state(place)?;
         let sources =
             Arc::new(Sources::new(Root::of_project(place.root.clone(), place.state.clone())));
         let config = Arc::new(config);
@@ -101,7 +106,7 @@ impl Project {
             .collect();
         remotes.iter().for_each(|remote| sources.attach(remote.clone()));
         let claims = match &config.claims {
-            None => Claims::local(store.clone(), place.state.join("claims").into()),
+            None => Claims::local(local_claims.clone()),
             Some(shared) => {
                 let prefix = format!("{}/", shared.url.trim_end_matches('/'));
                 Claims::remote(
@@ -113,7 +118,8 @@ impl Project {
         };
         sources.attach(claims.source());
         let manifest = Manifest::over(store.clone(), sources.clone(), config.trust);
-        Ok(Project { place: Arc::new(place), config, store, sources, remotes, manifest, claims })
+        let place = Arc::new(place);
+        Ok(Project { place, config, store, sources, remotes, manifest, claims, local_claims })
     }
 
     /// The absolute root, without symlinks.
@@ -165,7 +171,7 @@ impl Project {
     ///
     /// Give each actor its own: two that share one vouch for each other's reads.
     pub fn scope(&self, name: &str) -> Result<ReadSet> {
-        let ledger = Scope { store: self.store.clone(), name: scope_name(name)?.into() };
+        let ledger = Scope::new(&self.store, scope_name(name)?);
         let sources = Arc::new(self.sources.of_scope(name));
         let mut scope = ReadSet::over(Arc::new(ledger), sources).with_trust(self.config.trust);
         scope.upstream = Some(Arc::new(self.manifest.clone()));
@@ -182,15 +188,27 @@ impl Project {
         self.store.copy_scope(from, scope_name(to)?)
     }
 
-    /// Deletes the scopes that have not changed for `idle`, and returns them. Nothing else ever does.
+    /// Deletes the scopes that have not been used for `idle` and hold no running lease, and
+    /// returns them. Nothing else ever deletes one.
     pub fn prune_scopes(&self, idle: Duration) -> Result<Vec<ScopeInfo>> {
-        self.store.prune_scopes(Timestamp::now().checked_sub(idle).unwrap_or(Timestamp::MIN))
+        let since = Timestamp::now().checked_sub(idle).unwrap_or(Timestamp::MIN);
+        let mut idle = self.store.idle_scopes(since)?;
+        idle.retain(|(_, claims)| !claims.iter().any(|claim| self.claims.may_be_held_by(claim)));
+        self.store
+            .prune_scopes(&idle.into_iter().map(|(scope, _)| scope).collect::<Vec<_>>(), since)
     }
 
     /// Finds out, on a scratch name below `url`, which preconditions its server
     /// enforces, and remembers it. Swaps there are refused until then.
     pub fn probe(&self, url: &str) -> Result<Probe> {
         Remote::serving(&self.remotes, url)?.probe(url)
+    }
+
+    /// The work tree that the root is in.
+    #[cfg(feature = "agent")]
+    pub(crate) fn git(&self) -> Option<crate::sources::git::layout::Layout> {
+        let known = self.place.git.as_ref().map(|git| git.layout.clone());
+        known.or_else(|| crate::sources::git::layout::Layout::around(&self.place.root))
     }
 
     /// The durable manifest.
@@ -204,6 +222,26 @@ impl Project {
     }
 }
 
+/// The store and the claims of a project, moved or upgraded if an earlier release made them.
+fn open_state(place: Place) -> Result<(Place, Arc<Store>, Local)> {
+    let store = Arc::new(Store::new(place.state.as_std_path()));
+    let Some(git) = place.git.clone() else {
+        let claims = Local::new(store.clone(), place.state.join("claims"));
+        // An earlier release that holds a claim here must be able to renew and release it.
+        if store.is_outdated().unwrap_or(false) && !claims.has_running_holder().unwrap_or(true) {
+            // A store that is read-only is read as it is.
+            let _ = store.upgrade();
+        }
+        return Ok((place, store, claims));
+    };
+    let claims = Local::new(Arc::new(Store::new(git.claims().as_std_path())), git.claims());
+    let in_tree = place.in_tree();
+    if !(Migration { from: &in_tree.state, to: &place.state, claims: &claims }).run()? {
+        return open_state(in_tree);
+    }
+    Ok((place, store, claims.succeeding(move || git.in_work_trees())))
+}
+
 fn scope_name(name: &str) -> Result<&str> {
     const LONGEST: usize = 4096;
     match name.len() {
@@ -215,5 +253,19 @@ fn scope_name(name: &str) -> Result<&str> {
 impl fmt::Debug for Project {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.place.fmt(f)
+    }
+}
+
+/// A project serialises as a reference: its config, root and state folder.
+impl Serialize for Project {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.place.serialize(serializer)
+    }
+}
+
+/// It fails if the project now has another root or state folder.
+impl<'de> Deserialize<'de> for Project {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Project, D::Error> {
+        Place::deserialize(deserializer)?.reopen().and_then(Project::new).map_err(de::Error::custom)
     }
 }

@@ -7,8 +7,11 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::config::{Config, FILE_NAME};
+use super::git_state::GitState;
 use crate::error::{At, is_absence};
 use crate::root::OWN_NAME;
+use crate::sources::git::layout::Layout;
+use crate::store::FILE_NAME as STORE;
 use crate::subject::utf8;
 use crate::{Error, ErrorKind, Result, sys};
 
@@ -16,14 +19,50 @@ pub(super) const CONFIG_VARIABLE: &str = "DRIFT_WITNESS_CONFIG";
 /// Carries a whole [`Place`] to a child, which may have another home and working directory.
 pub(super) const PROJECT_VARIABLE: &str = "DRIFT_WITNESS_PROJECT";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Place {
     pub config: Option<Utf8PathBuf>,
     pub root: Utf8PathBuf,
     pub state: Utf8PathBuf,
+    /// Set if the state is in git's folder.
+    #[serde(skip)]
+    pub git: Option<GitState>,
 }
 
 impl Place {
+    /// The place of a project whose config names no state folder.
+    fn with_default_state(config: Option<Utf8PathBuf>, root: Utf8PathBuf) -> Place {
+        let in_tree = root.join(OWN_NAME);
+        // A link says where its maker wants the state.
+        let git = GitState::of(&root).filter(|_| !in_tree.is_symlink());
+        let state = git.as_ref().map_or_else(|| resolve(&in_tree), GitState::state);
+        Place { config, root, state, git }
+    }
+
+    /// The same project with its state in the work tree, as format 1 had it.
+    pub fn in_tree(&self) -> Place {
+        Place { state: self.root.join(OWN_NAME), git: None, ..self.clone() }
+    }
+
+    /// The project that was saved as this place. It fails if that now has another root or state.
+    pub fn reopen(&self) -> Result<(Place, Config)> {
+        let found = match &self.config {
+            Some(config) => Some(Place::of_config(config.as_std_path())?),
+            None => Place::around(self.root.as_std_path())?,
+        };
+        // A scope of the same name in another store would vouch for reads that it never saw.
+        found.filter(|(found, _)| found.succeeds(self)).ok_or_else(|| {
+            let Place { root, state, .. } = self;
+            Error::invalid(format_args!("{root} is no longer a project with its state in {state}"))
+        })
+    }
+
+    /// Whether this has the state that `earlier` named, where it was or moved to git's folder.
+    fn succeeds(&self, earlier: &Place) -> bool {
+        let has_moved = self.git.is_some() && earlier.state == self.in_tree().state;
+        self.root == earlier.root && (self.state == earlier.state || has_moved)
+    }
+
     /// What the environment names, if it names anything.
     pub fn from_environment() -> Result<Option<(Place, Config)>> {
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
@@ -44,7 +83,10 @@ impl Place {
                     .as_ref()
                     .map(|path| Config::load(path.as_std_path()))
                     .transpose()?;
-                Ok(Some((handed, config.unwrap_or_default())))
+                let config = config.unwrap_or_default();
+                let usual = Place::with_default_state(handed.config.clone(), handed.root.clone());
+                let is_usual = config.state.is_none() && usual.succeeds(&handed);
+                Ok(Some((if is_usual { usual } else { handed }, config)))
             }
             (named, _) => named.map(|path| Place::of_config(path.as_ref())).transpose(),
         }
@@ -62,13 +104,16 @@ impl Place {
         let config = Config::load(&path)?;
         let path = utf8(&path)?;
         let root = path.parent().unwrap_or(path).to_owned();
-        let state = resolve(&root.join(expand_home(config.state.as_deref().unwrap_or(OWN_NAME))?));
+        let Some(state) = &config.state else {
+            return Ok((Place::with_default_state(Some(path.to_owned()), root), config));
+        };
+        let state = resolve(&root.join(expand_home(state)?));
         if root.starts_with(&state) {
             return Err(Error::invalid(format_args!(
                 "{path}: `state` must be a folder of its own, and {state} holds the project"
             )));
         }
-        Ok((Place { config: Some(path.to_owned()), root, state }, config))
+        Ok((Place { config: Some(path.to_owned()), root, state, git: None }, config))
     }
 
     /// The nearest config upwards, else the top of the git work tree.
@@ -86,14 +131,8 @@ impl Place {
                 }
             }
         }
-        let is_top =
-            |folder: &&Path| folder.join(".git").is_file() || folder.join(".git/HEAD").exists();
-        let Some(top) = folder.ancestors().find(is_top) else { return Ok(None) };
-        let root = utf8(top)?.to_owned();
-        Ok(Some((
-            Place { config: None, state: resolve(&root.join(OWN_NAME)), root },
-            Config::default(),
-        )))
+        let top = folder.ancestors().find_map(Utf8Path::from_path).and_then(Layout::top_of);
+        Ok(top.map(|top| (Place::with_default_state(None, top.to_owned()), Config::default())))
     }
 
     /// Other state folders that a process started in `folder` could take for this project's.
@@ -108,6 +147,8 @@ impl Place {
         let candidates = between
             .chain([&*self.root])
             .flat_map(|folder| names.iter().flatten().map(|name| resolve(&folder.join(name))));
+        let in_git = GitState::of(&self.root).map(|git| git.state());
+        let candidates = candidates.chain(in_git.filter(|state| state.join(STORE).exists()));
         let mut rivals: Vec<_> =
             candidates.filter(|state| *state != self.state && state.is_dir()).collect();
         rivals.sort();
@@ -117,7 +158,7 @@ impl Place {
 }
 
 /// A config can name commands, and anyone can put one in `/tmp`.
-fn require_trusted(config: &Path) -> io::Result<()> {
+pub(super) fn require_trusted(config: &Path) -> io::Result<()> {
     const OPEN_TO_ALL: u32 = 0o1002;
     let (file, folder) = (sys::stat(config)?, sys::stat(config.parent().unwrap_or(config))?);
     if folder.mode & OPEN_TO_ALL == OPEN_TO_ALL

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Project;
-use crate::claim::{ClaimState, ClaimStatus, Claims};
+use crate::claim::{ClaimState, ClaimStatus};
 use crate::effect::{EffectReport, EffectVerdict};
 use crate::project::ScopeInfo;
 use crate::read_set::Upstream;
@@ -83,7 +83,7 @@ impl Project {
             .filter_map(|effect| effect.get_ref().claim.clone())
             .collect();
         if !self.claims.is_shared() {
-            note(Claims::local_names(&self.store).map(|found| names.extend(found)));
+            note(self.local_claims.names().map(|found| names.extend(found)));
         }
         for name in names {
             note(self.claims.status(&name).map(|status| claims.push(status)));

@@ -128,7 +128,9 @@ impl Sources {
 
     /// The source for a first look at `subject`.
     pub fn serving(&self, subject: &Subject) -> Result<Arc<dyn Source>> {
-        let latest = || self.routes(subject).pop().map(|route| route.source);
+        let is_usual =
+            |route: &Route| route.origin.as_ref().is_none_or(|it| !it.starts_with(NUMBERED));
+        let latest = || self.routes(subject).into_iter().rfind(is_usual).map(|route| route.source);
         let found = self.built_in(subject).or_else(latest).or_else(|| self.find(subject, None));
         found.ok_or_else(|| unserved(subject))
     }

@@ -3,6 +3,7 @@
 //! It uses a rollback journal, not a write-ahead log: opening is cheaper, no lock
 //! is held between calls, and a read-only store can still be read.
 
+pub(crate) mod contents;
 mod nodes;
 pub(crate) mod notes;
 mod schema;
@@ -20,6 +21,8 @@ use crate::error::{At, is_absence};
 use crate::{Error, ErrorKind, Result, sys};
 
 pub(crate) const FILE_NAME: &str = "store.sqlite";
+
+const SET_STATE: &str = "Set `state` in drift-witness.toml to a folder that can be written";
 
 pub(crate) struct Store {
     path: PathBuf,
@@ -60,6 +63,20 @@ impl Store {
         Store { path: folder.join(FILE_NAME), open: Mutex::new(None) }
     }
 
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// Whether the store is marked as of an earlier format.
+    pub fn is_outdated(&self) -> Result<bool> {
+        self.read(|connection| Ok(schema::version(connection)? < schema::VERSION))
+    }
+
+    /// Marks the store as of this format, after which earlier releases refuse it.
+    pub fn upgrade(&self) -> Result<()> {
+        self.write(schema::upgrade)
+    }
+
     /// Runs `work` on one moment's state. With no store yet, the answer is the default.
     pub fn read<T: Default>(&self, work: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
         Ok(self.transact(false, work).map_err(|fault| self.explain(fault))?.unwrap_or_default())
@@ -78,7 +95,7 @@ impl Store {
     ) -> Attempt<Option<T>> {
         let mut slot = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         if writes && !self.path.exists() {
-            schema::create(&self.path)?;
+            schema::create(&self.path).map_err(|fault| unwritable(self.explain(fault)))?;
         }
         let stamp = match sys::stat(&self.path) {
             Err(error) if is_absence(&error) => return Ok(None),
@@ -114,9 +131,6 @@ impl Store {
                 ))
                 .into());
         }
-        if writes && version < known {
-            schema::upgrade(&transaction)?;
-        }
         let done = work(&transaction)?;
         transaction.commit()?;
         Ok(Some(done))
@@ -135,7 +149,10 @@ impl Store {
                 Some(ErrorCode::DatabaseBusy) => {
                     self.error("has been kept busy by another process for half a minute")
                 }
-                Some(ErrorCode::ReadOnly) => self.error("is read-only"),
+                Some(ErrorCode::ReadOnly) => self.error(format_args!("is read-only. {SET_STATE}")),
+                Some(ErrorCode::CannotOpen) => self.error(format_args!(
+                    "cannot be used: {error}. If it is read-only here: {SET_STATE}"
+                )),
                 Some(ErrorCode::DiskFull) => self.error("cannot grow: the disk is full"),
                 Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => {
                     damaged(&error)
@@ -148,6 +165,18 @@ impl Store {
     fn error(&self, problem: impl Display) -> Error {
         Error::new(ErrorKind::Store, format_args!("the store {} {problem}", self.path.display()))
             .about(&self.path)
+    }
+}
+
+/// Adds what to set to an error that says that the state folder cannot be written.
+pub(crate) fn unwritable(error: Error) -> Error {
+    use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+    match error.kind() {
+        ErrorKind::Io(PermissionDenied | ReadOnlyFilesystem) => Error::new(
+            ErrorKind::Store,
+            format_args!("nothing can be recorded in {error}. {SET_STATE}"),
+        ),
+        _ => error,
     }
 }
 

@@ -106,3 +106,23 @@ pub(crate) fn kill_group(child: &mut Child) {
     let _ = child.kill();
     let _ = child.wait();
 }
+
+/// Whether a process has this id. Where that cannot be asked, one may.
+pub(crate) fn is_running(id: u32) -> bool {
+    #[cfg(unix)]
+    return (id.try_into().ok().and_then(rustix::process::Pid::from_raw))
+        .is_some_and(|id| rustix::process::test_kill_process(id) != Err(rustix::io::Errno::SRCH));
+    #[cfg(not(unix))]
+    return id != 0;
+}
+
+/// Gives a file a second name, by a symlink where the two are on different filesystems.
+pub(crate) fn link(file: &Path, name: &Path) -> io::Result<()> {
+    match std::fs::hard_link(file, name) {
+        #[cfg(unix)]
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            std::os::unix::fs::symlink(file, name)
+        }
+        linked => linked,
+    }
+}

@@ -1,6 +1,8 @@
 //! Git refs, through the `git` command, which knows worktrees and every ref storage.
 
 mod command;
+#[cfg(feature = "store")]
+pub(crate) mod layout;
 mod lookup;
 mod name;
 mod repository;

@@ -2,8 +2,10 @@
 
 mod rows;
 mod sealed;
+mod usage;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
 use jiff::Timestamp;
 use rows::Rows;
@@ -19,8 +21,25 @@ use crate::subject::CLAIM;
 use crate::{Error, Result, Subject};
 
 pub(crate) struct Scope {
-    pub store: Arc<Store>,
-    pub name: String,
+    store: Arc<Store>,
+    name: String,
+    /// When this handle last noted a use, in seconds since 1970.
+    used: AtomicI64,
+}
+
+impl Scope {
+    pub fn new(store: &Arc<Store>, name: &str) -> Scope {
+        Scope { store: store.clone(), name: name.into(), used: AtomicI64::new(0) }
+    }
+
+    /// As [`find`], which counts as a use of the scope.
+    fn open(&self, connection: &Connection) -> Attempt<Option<(i64, u32)>> {
+        let (found, now) = (find(connection, &self.name)?, Timestamp::now().as_second());
+        if found.is_some() && self.used.swap(now, Ordering::Relaxed) != now {
+            self.store.note_use(&self.name);
+        }
+        Ok(found)
+    }
 }
 
 /// A stored read set, as [`Project::scopes`](crate::Project::scopes) lists it.
@@ -49,14 +68,14 @@ fn find(connection: &Connection, name: &str) -> Attempt<Option<(i64, u32)>> {
 impl Ledger for Scope {
     fn pages(&self) -> Result<Vec<Box<dyn Page>>> {
         self.store.read(|connection| {
-            let Some((id, subjects)) = find(connection, &self.name)? else { return Ok(Vec::new()) };
+            let Some((id, subjects)) = self.open(connection)? else { return Ok(Vec::new()) };
             sealed::load(&self.store, connection, id, subjects as usize)
         })
     }
 
     fn get(&self, subject: &Subject) -> Result<Option<Record>> {
         self.store.read(|connection| {
-            let Some((scope, _)) = find(connection, &self.name)? else { return Ok(None) };
+            let Some((scope, _)) = self.open(connection)? else { return Ok(None) };
             let rows = Rows { connection, scope };
             let found = rows
                 .open(&key(subject))?
@@ -68,7 +87,10 @@ impl Ledger for Scope {
     }
 
     fn amend(&self, subjects: &[Subject], amend: &mut Amendment<'_>) -> Result<()> {
-        self.store.write(|connection| amend_scope(connection, &self.name, subjects, amend))
+        self.store.write(|connection| {
+            self.open(connection)?;
+            amend_scope(connection, &self.name, subjects, amend)
+        })
     }
 
     fn renew(&self, renewals: &[Renewal]) -> Result<()> {
@@ -82,6 +104,7 @@ impl Ledger for Scope {
         if self.store.read(|connection| find(connection, &self.name))?.is_none() {
             return Ok(());
         }
+        self.store.forget_use(&self.name);
         self.store.write(|connection| delete(connection, &self.name))
     }
 }
@@ -136,6 +159,19 @@ fn amend_scope(
     Ok(())
 }
 
+/// The scope's records of claims.
+fn claims(connection: &Connection, name: &str) -> Attempt<Vec<Record>> {
+    let Some((scope, _)) = find(connection, name)? else { return Ok(Vec::new()) };
+    let (rows, mut claims) = (Rows { connection, scope }, Vec::new());
+    let mut next = Some(key(&Subject::named(CLAIM)));
+    while let Some(start) = next {
+        let page = rows.open(&start)?;
+        claims.extend(page.records.into_iter().filter(|record| record.subject.is_claim()));
+        next = page.until.filter(|until| *until > start);
+    }
+    Ok(claims)
+}
+
 fn delete(connection: &Connection, name: &str) -> Attempt<()> {
     for table in ["pages", "renewals", "details"] {
         connection
@@ -165,13 +201,30 @@ impl Store {
         self.read(list)
     }
 
-    pub fn prune_scopes(&self, updated_before: Timestamp) -> Result<Vec<ScopeInfo>> {
-        self.write(|connection| {
+    /// The scopes that have been neither changed nor used since `since`, each with the claims that it holds.
+    pub fn idle_scopes(&self, since: Timestamp) -> Result<Vec<(ScopeInfo, Vec<Record>)>> {
+        self.read(|connection| {
+            let idle = list(connection)?.into_iter().filter(|scope| self.is_idle(scope, since));
+            idle.map(|scope| claims(connection, &scope.name).map(|held| (scope, held))).collect()
+        })
+    }
+
+    /// Deletes those of `scopes` that are still as listed and idle, and returns them.
+    pub fn prune_scopes(&self, scopes: &[ScopeInfo], since: Timestamp) -> Result<Vec<ScopeInfo>> {
+        let is_listed =
+            |scope: &ScopeInfo| scopes.binary_search_by_key(&&scope.name, |it| &it.name).is_ok();
+        let pruned = self.write(|connection| {
             let mut old = list(connection)?;
-            old.retain(|scope| scope.updated < updated_before);
+            old.retain(|scope| is_listed(scope) && self.is_idle(scope, since));
             old.iter().try_for_each(|scope| delete(connection, &scope.name))?;
             Ok(old)
-        })
+        })?;
+        pruned.iter().for_each(|scope| self.forget_use(&scope.name));
+        Ok(pruned)
+    }
+
+    fn is_idle(&self, scope: &ScopeInfo, since: Timestamp) -> bool {
+        scope.updated < since && self.last_use(&scope.name).is_none_or(|used| used < since)
     }
 
     pub fn copy_scope(&self, from: &str, to: &str) -> Result<()> {
@@ -202,15 +255,8 @@ impl Store {
                 (notes_area(to), notes_area(from)),
             )?;
             // A claim has one holder, so it stays with the original.
-            let (rows, mut claims) = (Rows { connection, scope: source }, Vec::new());
-            let mut next = Some(key(&Subject::named(CLAIM)));
-            while let Some(start) = next {
-                let page = rows.open(&start)?;
-                claims.extend(
-                    page.records.into_iter().map(|record| record.subject).filter(Subject::is_claim),
-                );
-                next = page.until.filter(|until| *until > start);
-            }
+            let claims = claims(connection, from)?.into_iter().map(|record| record.subject);
+            let claims: Vec<_> = claims.collect();
             amend_scope(connection, to, &claims, &mut |_, _| None)
         })
     }

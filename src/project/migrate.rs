@@ -1,0 +1,160 @@
+//! Moving a project's state from its work tree to git's folder.
+//!
+//! The store is copied under another name and then renamed, with a note of what the copy held.
+//! The old one is deleted once no holder of a claim needs it, if it still holds just that. Each
+//! step can be repeated, so a move that is killed is finished by the next process.
+
+use std::fs::{self, File, TryLockError};
+use std::sync::Arc;
+use std::time::Duration;
+
+use camino::Utf8Path;
+
+use crate::backoff::Backoff;
+use crate::claim::Local;
+use crate::error::At;
+use crate::read_set::ledger::Ledger;
+use crate::record::Record;
+use crate::store::contents::Contents;
+use crate::store::notes::Notes;
+use crate::store::scope::Scope;
+use crate::store::{FILE_NAME, Store};
+use crate::{Error, ErrorKind, Result, sys};
+
+const LOG: &str = "refusals.log";
+const COPIED: &str = "copied";
+
+pub(super) struct Migration<'a> {
+    pub from: &'a Utf8Path,
+    pub to: &'a Utf8Path,
+    pub claims: &'a Local,
+}
+
+impl Migration<'_> {
+    /// Does what is left of the move. Returns false if the state has to stay where it is for
+    /// now, as when git's folder is read-only or the store is damaged.
+    pub fn run(&self) -> Result<bool> {
+        let (has_old, has_new) = (|| has_store(self.from), || has_store(self.to));
+        let is_due = || match has_new() {
+            false => has_old(),
+            true => self.from.exists() && matches!(self.copied(), Ok(Some(_))),
+        };
+        if !is_due() {
+            return Ok(true);
+        }
+        let moved = self.lock().and_then(|_lock| {
+            if !has_new() && has_old() {
+                self.copy()?;
+            }
+            self.retire()
+        });
+        match moved {
+            // Another process is moving it, so nothing may be written to the old one.
+            Err(error) if error.kind() == ErrorKind::Held && !has_new() => Err(error),
+            _ => Ok(has_new()),
+        }
+    }
+
+    fn lock(&self) -> Result<File> {
+        sys::create_private_folder(self.to.as_std_path()).at(self.to)?;
+        let path = self.to.join("move.lock");
+        let file = File::options().append(true).create(true).open(&path).at(&path)?;
+        let mut backoff = Backoff::new(Duration::from_secs(30), Duration::from_millis(20));
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::Error(error)) => return Err(error).at(&path),
+                Err(TryLockError::WouldBlock) if backoff.wait() => {}
+                Err(TryLockError::WouldBlock) => {
+                    let problem = format_args!("another process is still moving {}", self.from);
+                    return Err(Error::new(ErrorKind::Held, problem));
+                }
+            }
+        }
+    }
+
+    fn copy(&self) -> Result<()> {
+        let folder = self.to.join("moving");
+        let _ = fs::remove_dir_all(&folder);
+        let draft = Store::new(self.from.as_std_path()).copy_to(folder.as_std_path())?;
+        let contents = draft.contents()?;
+        notes(&draft).amend(COPIED, |note| *note = Some(contents))?;
+        draft.upgrade()?;
+        drop(draft);
+        self.claims.import(self.from)?;
+        if self.from.join(LOG).exists() {
+            fs::copy(self.from.join(LOG), self.to.join(LOG)).at(self.to)?;
+        }
+        fs::rename(folder.join(FILE_NAME), self.to.join(FILE_NAME)).at(self.to)?;
+        sys::sync_folder(self.to.as_std_path()).at(self.to)
+    }
+
+    fn retire(&self) -> Result<()> {
+        let Some(copied) = self.copied()? else { return Ok(()) };
+        let _ = fs::remove_dir_all(self.to.join("moving"));
+        let mut is_gone = !has_store(self.from);
+        if !is_gone {
+            let old = Store::new(self.from.as_std_path());
+            let now = old.contents()?;
+            let is_in_use = self.claims.import(self.from)?;
+            self.forget_released(&copied, &now)?;
+            if is_in_use {
+                return Ok(());
+            }
+            // What an earlier release has recorded since the copy stays, and `status` names it.
+            is_gone = now.reads == copied.reads;
+            if is_gone && !old.delete_if(&now)? {
+                return Ok(());
+            }
+        }
+        if is_gone {
+            remove_own_files(self.from);
+        }
+        notes(&self.new_store()).amend(COPIED, |note: &mut Option<Contents>| *note = None)
+    }
+
+    /// A holder that releases its claim takes it out of its scope, in the store that it knows.
+    fn forget_released(&self, copied: &Contents, now: &Contents) -> Result<()> {
+        let store = Arc::new(self.new_store());
+        for (scope, claim, digest) in copied.held.iter().filter(|held| !now.held.contains(held)) {
+            let scope = Scope::new(&store, scope);
+            let is_another = |record: &Record| record.seen.digest() != *digest;
+            scope.amend(std::slice::from_ref(claim), &mut |_, record| record.filter(is_another))?;
+        }
+        Ok(())
+    }
+
+    fn copied(&self) -> Result<Option<Contents>> {
+        notes(&self.new_store()).get(COPIED)
+    }
+
+    fn new_store(&self) -> Store {
+        Store::new(self.to.as_std_path())
+    }
+}
+
+fn has_store(folder: &Utf8Path) -> bool {
+    folder.join(FILE_NAME).exists()
+}
+
+fn notes(store: &Store) -> Notes<'_> {
+    Notes { store, area: "move" }
+}
+
+/// Anything else that is in the folder stays, and git goes on ignoring it.
+fn remove_own_files(folder: &Utf8Path) {
+    let _ = fs::remove_dir_all(folder.join("claims"));
+    let mut has_others = false;
+    for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
+        match entry.file_name() {
+            ".gitignore" => {}
+            name if [FILE_NAME, LOG, "refused-"].iter().any(|own| name.starts_with(own)) => {
+                let _ = fs::remove_file(entry.path());
+            }
+            _ => has_others = true,
+        }
+    }
+    if !has_others {
+        let _ = (fs::remove_file(folder.join(".gitignore")), fs::remove_dir(folder));
+    }
+}

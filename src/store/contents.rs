@@ -1,0 +1,100 @@
+//! A whole store: copying it, and telling whether it still holds what the copy does.
+
+use std::fs;
+use std::path::Path;
+
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+
+use super::seal::{blob, seal, unseal};
+use super::{Attempt, Store, connect};
+use crate::error::At;
+use crate::manifest::node::Node;
+use crate::record::Record;
+use crate::{Digest, Result, Subject, sys};
+
+/// What a store holds, leaving out the stamps that any check may renew.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Contents {
+    /// The hash of everything but claims.
+    pub reads: Digest,
+    /// The hash of the claims' records.
+    claims: Digest,
+    /// Each witness of a claim: its scope, its subject and what it saw.
+    pub held: Vec<(String, Subject, Option<Digest>)>,
+}
+
+impl Store {
+    /// Copies one moment's state to a new folder. It fails if the store is damaged or newer.
+    pub fn copy_to(&self, folder: &Path) -> Result<Store> {
+        self.read(|_| Ok(()))?;
+        let copy = Store::new(folder);
+        sys::create_private_folder(folder).at(folder)?;
+        let file = sys::create_new(&copy.path, 0o600).at(folder)?;
+        let vacuum =
+            || connect(&self.path)?.execute("VACUUM INTO ?", [copy.path.to_string_lossy()]);
+        vacuum().map_err(|error| self.explain(error.into()))?;
+        file.sync_all().at(folder).map(|()| copy)
+    }
+
+    pub fn contents(&self) -> Result<Contents> {
+        let contents = self.read(|connection| contents(connection).map(Some))?;
+        contents.ok_or_else(|| self.error("was deleted while in use"))
+    }
+
+    /// Deletes the store if it holds just `expected`. No writer can come in between.
+    pub fn delete_if(self, expected: &Contents) -> Result<bool> {
+        self.write(|connection| {
+            let is_as_expected = contents(connection)? == *expected;
+            // Windows deletes no open file. There, it goes with the rest of its folder.
+            if is_as_expected && cfg!(unix) {
+                fs::remove_file(&self.path).at(&self.path)?;
+            }
+            Ok(is_as_expected)
+        })
+    }
+}
+
+fn contents(connection: &Connection) -> Attempt<Contents> {
+    let (mut reads, mut claims, mut held) =
+        (blake3::Hasher::new(), blake3::Hasher::new(), Vec::new());
+    let sql = "SELECT name, body FROM scopes JOIN pages ON scope = id ORDER BY name, first";
+    each_row(connection, sql, |scope, body| {
+        for record in unseal::<Vec<Record>>(body)? {
+            let seen = (scope.clone(), record.subject, record.seen.digest());
+            match seen.1.is_claim() {
+                true => held.push(seen),
+                false => drop(reads.update(&seal(&(seen, record.read_twice))?)),
+            }
+        }
+        Ok(())
+    })?;
+    each_row(connection, "SELECT '', body FROM nodes ORDER BY id", |_, body| {
+        let node: Node = unseal(body)?;
+        let made = node.made.as_ref().map(|made| (made.digest, made.invalidated, &made.inputs));
+        reads.update(&seal(&(node.subject(), made))?);
+        Ok(())
+    })?;
+    let sql =
+        "SELECT area || '/' || name, body FROM notes WHERE area != 'move' ORDER BY area, name";
+    each_row(connection, sql, |name, body| {
+        let hasher = if name.starts_with("claim/") { &mut claims } else { &mut reads };
+        hasher.update(&seal(&(name, body))?);
+        Ok(())
+    })?;
+    let finish = |hasher: blake3::Hasher| Digest(hasher.finalize().into());
+    Ok(Contents { reads: finish(reads), claims: finish(claims), held })
+}
+
+fn each_row(
+    connection: &Connection,
+    sql: &str,
+    mut visit: impl FnMut(String, &[u8]) -> Attempt<()>,
+) -> Attempt<()> {
+    let mut query = connection.prepare(sql)?;
+    let mut rows = query.query([])?;
+    while let Some(row) = rows.next()? {
+        visit(row.get(0)?, blob(row, 1)?)?;
+    }
+    Ok(())
+}
