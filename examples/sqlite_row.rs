@@ -35,6 +35,10 @@ impl Source for Rows {
         subject.strip_prefix("row:").is_some()
     }
 
+    fn origin(&self, _: &Subject) -> Option<String> {
+        self.0.lock().ok()?.path().map(String::from)
+    }
+
     fn observe(
         &self,
         subject: &Subject,

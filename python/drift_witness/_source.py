@@ -53,6 +53,13 @@ class Source(ABC):
         A failure to look is an exception, never `ABSENT`.
         """
 
+    def origin(self, name: str, /) -> str | None:
+        """Where `name` is read from, such as a database's path. It is stored, so holds no secret.
+
+        A witness is checked and written only through a source with the same origin.
+        """
+        return None
+
     def swap(self, name: str, expected: str | None, new: bytes | None, /) -> str | None:
         """Atomically replace `name` if it has the version `expected`, and return the next one.
 

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use drift_witness::{self as dw, Result, Subject};
+use drift_witness::{self as dw, Result, ToSubject};
 use pyo3::prelude::*;
 use pyo3::types::PyMapping;
 
 use crate::arguments::{Content, FsPath};
 use crate::call::run;
 use crate::error::invalid;
-use crate::names::{Name, Names, Served, file, texts};
+use crate::names::{Name, Names, texts};
 use crate::read_set::ReadSet;
 use crate::records::{self, Object, quote};
 use crate::sources::{AnySource, remotes, with_source};
@@ -25,13 +25,6 @@ use crate::witness::Witness;
 pub struct Manifest {
     pub manifest: dw::Manifest,
     pub root: PathBuf,
-    pub served: Served,
-}
-
-impl Manifest {
-    fn subject(&self, name: Name) -> Result<Subject> {
-        self.served.subject(name, None)
-    }
 }
 
 #[pymethods]
@@ -41,14 +34,13 @@ impl Manifest {
         run(py, || {
             let manifest = dw::Manifest::new(&root)?;
             remotes().iter().for_each(|any| with_source!(any, |source| manifest.attach(source)));
-            Ok(Manifest { manifest, root: root.0, served: Served::default() })
+            Ok(Manifest { manifest, root: root.0,  })
         })
     }
 
     /// Let the manifest check the inputs that `source` serves.
     fn attach(&self, py: Python<'_>, source: AnySource) -> PyResult<()> {
         run(py, || {
-            self.served.add(&source);
             with_source!(&source, |source| self.manifest.attach(source));
             Ok(())
         })
@@ -56,7 +48,7 @@ impl Manifest {
 
     /// Record that the file `output`, as it is now, was made from what `inputs` read.
     fn derive(&self, py: Python<'_>, output: Name, inputs: &ReadSet) -> PyResult<()> {
-        run(py, || self.manifest.derive(file(&self.subject(output)?)?, &inputs.set))
+        run(py, || self.manifest.derive(output, &inputs.set))
     }
 
     /// As `derive` for something that is not a file, such as a summary in memory.
@@ -84,8 +76,9 @@ impl Manifest {
         let items: Vec<(Name, Names)> = derivations.items()?.extract()?;
         let reads = reads.map(|reads| &reads.set);
         run(derivations.py(), || {
-            let named = |(output, inputs)| {
-                Ok((self.subject(output)?, self.served.subjects(inputs, reads)?))
+            let named = |(output, inputs): (Name, Names)| {
+                let inputs = inputs.0.iter().map(Name::to_subject).collect::<Result<_>>()?;
+                Ok((output.to_subject()?, inputs))
             };
             let items = items.into_iter().map(named).collect::<Result<Vec<_>>>()?;
             let plan = self.manifest.plan(items, reads)?;
@@ -102,7 +95,7 @@ impl Manifest {
 
     /// As `stale` for these outputs and those upstream of them.
     fn stale_among(&self, py: Python<'_>, outputs: Names) -> PyResult<Report> {
-        run(py, || Ok(Report(self.manifest.stale_among(self.served.subjects(outputs, None)?))))
+        run(py, || Ok(Report(self.manifest.stale_among(outputs.0))))
     }
 
     /// Verify a read set, and what its subjects were derived from.
@@ -112,17 +105,17 @@ impl Manifest {
 
     /// The outputs that depend on `subject`, directly or not, in an order fit for rebuilding.
     fn affected(&self, py: Python<'_>, subject: Name) -> PyResult<Vec<String>> {
-        run(py, || Ok(texts(&self.manifest.affected(self.subject(subject)?)?)))
+        run(py, || Ok(texts(&self.manifest.affected(subject)?)))
     }
 
     /// Make an output, and so its dependents, stale until it is derived again.
     fn invalidate(&self, py: Python<'_>, output: Name) -> PyResult<()> {
-        run(py, || self.manifest.invalidate(self.subject(output)?))
+        run(py, || self.manifest.invalidate(output))
     }
 
     /// Take an output out of the manifest. To its dependents it becomes a plain input.
     fn underive(&self, py: Python<'_>, output: Name) -> PyResult<()> {
-        run(py, || self.manifest.underive(self.subject(output)?))
+        run(py, || self.manifest.underive(output))
     }
 
     /// Check every output, and return the graph for drawing.

@@ -1,20 +1,17 @@
 //! A project on disk.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use drift_witness::{self as dw, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use serde::{Deserialize, Serialize};
 
 use crate::arguments::{Content, FsPath, Span};
 use crate::call::run;
 use crate::claim::Claims;
 use crate::effect::Effect;
-use crate::error::invalid;
 use crate::manifest::Manifest;
-use crate::names::Served;
 use crate::read_set::{ReadSet, Stored};
 use crate::records::{self, Object, Reduced, quote};
 use crate::sources::{AnySource, with_source};
@@ -25,48 +22,17 @@ use crate::sources::{AnySource, with_source};
 /// `Project(config)` opens the project of that drift-witness.toml. It pickles as a reference.
 #[pyclass(frozen, module = "drift_witness")]
 pub struct Project {
-    project: dw::Project,
-    served: Served,
-}
-
-/// Enough to find a project again, and to tell that it is the same one.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Place {
-    config: Option<PathBuf>,
-    root: PathBuf,
-    state: PathBuf,
-}
-
-impl Place {
-    pub fn open(&self) -> Result<Project> {
-        let found = match &self.config {
-            Some(config) => Some(dw::Project::open(config)?),
-            None => dw::Project::around(&self.root)?,
-        };
-        // A scope of the same name in another store would vouch for reads that it never saw.
-        let is_same =
-            |found: &dw::Project| found.root() == self.root && found.state() == self.state;
-        found.filter(is_same).map(Project::of).ok_or_else(|| {
-            let (root, state) = (self.root.display(), self.state.display());
-            invalid(format_args!("{root} is no longer a project with its state in {state}"))
-        })
-    }
+    pub project: dw::Project,
 }
 
 impl Project {
     fn of(project: dw::Project) -> Project {
-        Project { project, served: Served::default() }
-    }
-
-    fn place(&self) -> Place {
-        let config = self.config_path().map(Path::to_owned);
-        Place { config, root: self.root().into(), state: self.state().into() }
+        Project { project,  }
     }
 
     pub fn stored_scope(&self, name: &str) -> Result<ReadSet> {
-        let stored = Some(Stored { project: self.place(), scope: name.into(), trust: None });
-        Ok(ReadSet { set: self.project.scope(name)?, served: self.served.clone(), stored })
+        let stored = Some(Stored { project: self.project.clone(), scope: name.into(), trust: None });
+        Ok(ReadSet { set: self.project.scope(name)?,  stored })
     }
 }
 
@@ -119,7 +85,7 @@ impl Project {
         Manifest {
             manifest: self.project.manifest().clone(),
             root: self.root().into(),
-            served: self.served.clone(),
+            
         }
     }
 
@@ -132,7 +98,6 @@ impl Project {
     /// Let the project's scopes, manifest and effects use the subjects that `source` serves.
     fn attach(&self, py: Python<'_>, source: AnySource) -> PyResult<()> {
         run(py, || {
-            self.served.add(&source);
             with_source!(&source, |source| self.project.attach(source));
             Ok(())
         })
@@ -154,7 +119,7 @@ impl Project {
         run(py, || self.project.copy_scope(old, new))
     }
 
-    /// Delete the scopes that have not changed for `idle`, and return them.
+    /// Delete the scopes that have not been used for `idle` and hold no running lease, and return them.
     fn prune_scopes<'py>(&self, py: Python<'py>, idle: Span) -> PyResult<Vec<Object<'py>>> {
         let pruned = run(py, || self.project.prune_scopes(idle.0))?;
         pruned.iter().map(|scope| records::scope(py, scope)).collect()
@@ -196,13 +161,13 @@ impl Project {
 
     /// A reference to the project, as JSON.
     fn to_json(&self, py: Python<'_>) -> PyResult<String> {
-        run(py, || records::to_json(&self.place()))
+        run(py, || records::to_json(&self.project))
     }
 
     /// Open the project that `to_json` named. Raises `Invalid` if its root or state has moved.
     #[staticmethod]
     fn from_json(py: Python<'_>, json: Content) -> PyResult<Project> {
-        run(py, || records::from_json::<Place>("a project", &json)?.open())
+        run(py, || records::from_json("a project", &json).map(Project::of))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {

@@ -1,7 +1,9 @@
 //! A subclass of `drift_witness.Source` as the library's `Source`.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use drift_witness::sources::{Expected, Observation, Sink, Swap, Token};
 use drift_witness::{Error, ErrorKind, Result, Source, Subject};
@@ -19,19 +21,22 @@ pub struct PythonSource {
 }
 
 impl PythonSource {
-    pub fn new(object: &Bound<'_, PyAny>) -> PyResult<PythonSource> {
-        Ok(PythonSource {
+    /// One object is one source for as long as anything uses it, since the library tells
+    /// sources apart by their identity.
+    pub fn of(object: &Bound<'_, PyAny>) -> PyResult<Arc<PythonSource>> {
+        static IN_USE: Mutex<BTreeMap<usize, Weak<PythonSource>>> = Mutex::new(BTreeMap::new());
+        let new = Arc::new(PythonSource {
             trusted: object.getattr("trusted")?.extract()?,
             concurrency: object.getattr("concurrency")?.extract::<usize>()?.max(1),
             object: object.clone().unbind(),
-        })
+        });
+        let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+        in_use.retain(|_, source| source.strong_count() > 0);
+        let known = in_use.entry(object.as_ptr() as usize).or_insert_with(|| Arc::downgrade(&new));
+        Ok(known.upgrade().unwrap_or(new))
     }
 
-    pub fn is(&self, other: &PythonSource) -> bool {
-        self.object.as_ptr() == other.object.as_ptr()
-    }
-
-    pub fn try_serves(&self, name: &str) -> Result<bool> {
+    fn try_serves(&self, name: &str) -> Result<bool> {
         call_back(|py| self.object.bind(py).call_method1("serves", (name,))?.is_truthy())
     }
 
@@ -57,6 +62,12 @@ impl Source for PythonSource {
     /// This cannot fail, so an exception counts as yes, and comes again from [`Self::serving`].
     fn serves(&self, subject: &Subject) -> bool {
         subject.as_path().is_none() && self.try_serves(subject.as_str()).unwrap_or(true)
+    }
+
+    /// An exception is an origin that matches no other.
+    fn origin(&self, subject: &Subject) -> Option<String> {
+        call_back(|py| self.object.bind(py).call_method1("origin", (subject.as_str(),))?.extract())
+            .unwrap_or_else(|_| Some(format!("a source that failed at {}", jiff::Timestamp::now())))
     }
 
     fn observe(

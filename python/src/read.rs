@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use drift_witness::{self as dw, Error, ErrorKind};
+use drift_witness::{self as dw, Error, ErrorKind, ToSubject};
 use pyo3::prelude::*;
 
 use crate::arguments::{Content, FsPath, transformation};
@@ -22,26 +22,26 @@ fn witnessed<T>((value, witness): (T, dw::Witness)) -> (T, Witness) {
 /// Read a file, and return its bytes and a witness of those very bytes.
 #[pyfunction]
 pub fn read(py: Python<'_>, path: Name) -> PyResult<(Vec<u8>, Witness)> {
-    run(py, || dw::read(path.file()?).map(witnessed))
+    run(py, || dw::read(path).map(witnessed))
 }
 
 /// Read a UTF-8 file, with its line ends as they are. The witness keeps a hash
 /// of each line, so that drift names the changed lines and an edit can land beside them.
 #[pyfunction]
 pub fn read_text(py: Python<'_>, path: Name) -> PyResult<(String, Witness)> {
-    run(py, || dw::read_to_string(path.file()?).map(witnessed))
+    run(py, || dw::read_to_string(path).map(witnessed))
 }
 
 /// Witness a file of any size without keeping its bytes, or witness that it is absent.
 #[pyfunction]
 pub fn track(py: Python<'_>, path: Name) -> PyResult<Witness> {
-    run(py, || dw::track(path.file()?).map(Witness))
+    run(py, || dw::track(path).map(Witness))
 }
 
 /// Witness bytes that you read yourself. If the file has changed since, the witness is drifted.
 #[pyfunction]
 pub fn adopt(py: Python<'_>, path: Name, content: Content) -> PyResult<Witness> {
-    run(py, || dw::adopt(path.file()?, &content).map(Witness))
+    run(py, || dw::adopt(path, &content).map(Witness))
 }
 
 /// The names in a folder, sorted, and a witness of which names there are.
@@ -69,7 +69,7 @@ pub fn fetch(
 /// Create a file. Raises `Refused` if something is there, so of racing calls one wins.
 #[pyfunction]
 pub fn create(py: Python<'_>, path: Name, content: Content) -> PyResult<Written> {
-    run(py, || dw::create(path.file()?, &content).map(Written))
+    run(py, || dw::create(path, &content).map(Written))
 }
 
 /// Replace a file with `transform(content)`, where the content is None if it is absent.
@@ -78,7 +78,7 @@ pub fn create(py: Python<'_>, path: Name, content: Content) -> PyResult<Written>
 #[pyfunction]
 pub fn update(py: Python<'_>, path: Name, transform: Bound<'_, PyAny>) -> PyResult<Written> {
     let mut transform = transformation(transform)?;
-    run(py, || dw::update(path.file()?, &mut transform).map(Written))
+    run(py, || dw::update(path, &mut transform).map(Written))
 }
 
 /// A file that is too large to hold. It is hashed as it is read, and yields a witness at the end.
@@ -104,8 +104,8 @@ impl Reader {
     #[new]
     fn new(py: Python<'_>, path: Name) -> PyResult<Reader> {
         run(py, || {
-            let path = path.file()?;
-            Ok(Reader { reader: Mutex::new(Some(dw::Reader::open(&path)?.into())), path })
+            let path = path.to_subject()?;
+            Ok(Reader { reader: Mutex::new(Some(dw::Reader::open(&path)?.into())), path: path.as_str().into() })
         })
     }
 

@@ -1,16 +1,18 @@
 //! The witnesses of one operation, in memory or in a project's store.
 
+use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
 use std::path::{Path, PathBuf};
 
-use drift_witness::{self as dw, Result, Subject, Trust};
+use drift_witness::{self as dw, Trust};
 use pyo3::prelude::*;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::arguments::{Content, FsPath, choice, transformation};
 use crate::call::run;
-use crate::names::{Name, Names, Served, file, texts};
-use crate::project::Place;
+use crate::names::{Name, Names, texts};
+use crate::project::Project;
 use crate::records::{self, Reduced, quote};
 use crate::sources::{AnySource, remotes, with_source};
 use crate::verdict::Report;
@@ -24,7 +26,6 @@ use crate::witness::{Witness, Written};
 #[pyclass(frozen, module = "drift_witness")]
 pub struct ReadSet {
     pub set: dw::ReadSet,
-    pub served: Served,
     pub stored: Option<Stored>,
 }
 
@@ -32,7 +33,7 @@ pub struct ReadSet {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Stored {
-    pub project: Place,
+    pub project: dw::Project,
     pub scope: String,
     pub trust: Option<Trust>,
 }
@@ -40,19 +41,15 @@ pub struct Stored {
 impl ReadSet {
     fn in_memory(set: dw::ReadSet) -> ReadSet {
         remotes().iter().for_each(|remote| with_source!(remote, |source| set.attach(source)));
-        ReadSet { set, served: Served::default(), stored: None }
+        ReadSet { set,  stored: None }
     }
 
     fn under(&self, trust: Trust) -> ReadSet {
         ReadSet {
             set: self.set.clone().with_trust(trust),
-            served: self.served.clone(),
+            
             stored: self.stored.clone().map(|stored| Stored { trust: Some(trust), ..stored }),
         }
-    }
-
-    pub fn subject(&self, name: Name) -> Result<Subject> {
-        self.served.subject(name, Some(&self.set))
     }
 }
 
@@ -85,7 +82,6 @@ impl ReadSet {
     /// Let the set read, check and write the subjects that `source` serves.
     fn attach(&self, py: Python<'_>, source: AnySource) -> PyResult<()> {
         run(py, || {
-            self.served.add(&source);
             with_source!(&source, |source| self.set.attach(source));
             Ok(())
         })
@@ -93,18 +89,18 @@ impl ReadSet {
 
     /// Read a subject. One that is missing raises `FileNotFoundError`, and is witnessed as absent.
     fn read(&self, py: Python<'_>, subject: Name) -> PyResult<Vec<u8>> {
-        run(py, || self.set.read(self.subject(subject)?))
+        run(py, || self.set.read(subject))
     }
 
     /// Read UTF-8, with its line ends as they are, and keep a hash of each line,
     /// so that drift names the changed lines and an edit can land beside them.
     fn read_text(&self, py: Python<'_>, subject: Name) -> PyResult<String> {
-        run(py, || self.set.read_to_string(self.subject(subject)?))
+        run(py, || self.set.read_to_string(subject))
     }
 
     /// Read a subject, or witness its absence and return None.
     fn read_optional(&self, py: Python<'_>, subject: Name) -> PyResult<Option<Vec<u8>>> {
-        run(py, || self.set.read_optional(self.subject(subject)?))
+        run(py, || self.set.read_optional(subject))
     }
 
     /// Read lines `first` to `last` of a file, inclusive and counted from 1,
@@ -120,17 +116,17 @@ impl ReadSet {
         // The library refuses line 0, with the words that suit a negative one too.
         let line = |number: isize| Included(usize::try_from(number).unwrap_or(0));
         let lines = (line(first), last.map_or(Unbounded, line));
-        run(py, || self.set.read_lines(file(&self.subject(path)?)?, lines))
+        run(py, || self.set.read_lines(path, lines))
     }
 
     /// Witness a subject of any size, or its absence, without keeping its bytes.
     fn track(&self, py: Python<'_>, subject: Name) -> PyResult<()> {
-        run(py, || self.set.track(self.subject(subject)?))
+        run(py, || self.set.track(subject))
     }
 
     /// Witness bytes that you read yourself. If the file has changed since, the set is drifted.
     fn adopt(&self, py: Python<'_>, path: Name, content: Content) -> PyResult<()> {
-        run(py, || self.set.adopt(file(&self.subject(path)?)?, &content))
+        run(py, || self.set.adopt(path, &content))
     }
 
     /// The names in a folder, sorted. It witnesses which names there are, not their contents.
@@ -147,19 +143,18 @@ impl ReadSet {
     /// Read a subject from `source`, which will also check and write it. None if it is absent.
     fn fetch(&self, py: Python<'_>, source: AnySource, name: &str) -> PyResult<Option<Vec<u8>>> {
         run(py, || {
-            self.served.add(&source);
             with_source!(&source, |source| self.set.fetch(source, name))
         })
     }
 
     /// Read a subject and accept what it is now, which clears its drift. None if it is absent.
     fn refresh(&self, py: Python<'_>, subject: Name) -> PyResult<Option<Vec<u8>>> {
-        run(py, || self.set.refresh(self.subject(subject)?))
+        run(py, || self.set.refresh(subject))
     }
 
     /// As `refresh` for many subjects, in parallel and without their content.
     fn refresh_all(&self, py: Python<'_>, subjects: Names) -> PyResult<()> {
-        run(py, || self.set.refresh_all(self.served.subjects(subjects, Some(&self.set))?))
+        run(py, || self.set.refresh_all(subjects.0))
     }
 
     /// Check that everything in the set is as it was read. An empty set is unknown.
@@ -169,8 +164,7 @@ impl ReadSet {
 
     /// Check only these subjects. One that the set does not hold is unknown.
     fn verify_only(&self, py: Python<'_>, subjects: Names) -> PyResult<Report> {
-        let subjects = || self.served.subjects(subjects, Some(&self.set));
-        run(py, || Ok(Report(self.set.verify_only(subjects()?))))
+        run(py, || Ok(Report(self.set.verify_only(subjects.0))))
     }
 
     /// Replace a subject if the set has seen all of it as it now is, or create it.
@@ -178,19 +172,19 @@ impl ReadSet {
     /// Raises `Refused` if it has changed or a guarding claim is lost, and `Indeterminate`
     /// if the write may have landed. The set's own write is not drift afterwards.
     fn write(&self, py: Python<'_>, subject: Name, content: Content) -> PyResult<Written> {
-        run(py, || self.set.write(self.subject(subject)?, &content).map(Written))
+        run(py, || self.set.write(subject, &content).map(Written))
     }
 
     /// Replace the one occurrence of `old`, if its lines are as the set read them.
     ///
     /// After `read_text`, changes elsewhere come back as `Written.notice` and remain drift.
     fn edit(&self, py: Python<'_>, subject: Name, old: Content, new: Content) -> PyResult<Written> {
-        run(py, || self.set.edit(self.subject(subject)?, &old, &new).map(Written))
+        run(py, || self.set.edit(subject, &old, &new).map(Written))
     }
 
     /// Delete a subject if the set has seen all of it as it now is.
     fn remove(&self, py: Python<'_>, subject: Name) -> PyResult<Written> {
-        run(py, || self.set.remove(self.subject(subject)?).map(Written))
+        run(py, || self.set.remove(subject).map(Written))
     }
 
     /// Replace a subject with `transform(content)`, where the content is None if it is absent.
@@ -203,7 +197,7 @@ impl ReadSet {
         transform: Bound<'_, PyAny>,
     ) -> PyResult<Written> {
         let mut transform = transformation(transform)?;
-        run(py, || self.set.update(self.subject(subject)?, &mut transform).map(Written))
+        run(py, || self.set.update(subject, &mut transform).map(Written))
     }
 
     /// What the set holds, in order. Paths under the root are relative to it.
@@ -223,7 +217,7 @@ impl ReadSet {
 
     /// Drop a subject, and say whether the set held it.
     fn forget(&self, py: Python<'_>, subject: Name) -> PyResult<bool> {
-        run(py, || self.set.forget(self.subject(subject)?))
+        run(py, || self.set.forget(subject))
     }
 
     /// Drop every subject.
@@ -243,12 +237,14 @@ impl ReadSet {
     /// Load what `to_json` gave. Raises `Invalid` if it is damaged.
     #[staticmethod]
     fn from_json(py: Python<'_>, json: Content) -> PyResult<ReadSet> {
-        run(py, || match records::from_json("a scope", &json) {
-            Ok(Stored { project, scope, trust }) => {
-                let reads = project.open()?.stored_scope(&scope)?;
-                Ok(trust.map(|trust| reads.under(trust)).unwrap_or(reads))
+        run(py, || {
+            let fields: BTreeMap<String, IgnoredAny> = records::from_json("a read set", &json)?;
+            if !fields.contains_key("scope") {
+                return records::from_json("a read set", &json).map(ReadSet::in_memory);
             }
-            Err(_) => records::from_json("a read set", &json).map(ReadSet::in_memory),
+            let Stored { project, scope, trust } = records::from_json("a scope", &json)?;
+            let reads = Project { project }.stored_scope(&scope)?;
+            Ok(trust.map(|trust| reads.under(trust)).unwrap_or(reads))
         })
     }
 

@@ -32,6 +32,12 @@ impl Answer {
         Answer { notice: (!findings.is_empty()).then_some(notice), ..Answer::default() }
     }
 
+    /// The answer stands even if it could not be noted, as on a full disk. It may then be given again.
+    pub(super) fn despite(self, noted: Result<()>) -> Answer {
+        let warning = noted.err().map(|error| format!("drift-witness: {error}"));
+        self.and(Answer { warning, ..Answer::default() })
+    }
+
     pub(super) fn and(self, other: Answer) -> Answer {
         let join = |a: Option<String>, b| a.into_iter().chain(b).reduce(|a, b| a + "\n" + &b);
         Answer {
@@ -45,13 +51,11 @@ impl Answer {
 impl Agent {
     /// Refuses `what`, which tells the model of `findings`.
     pub(super) fn refuse(&self, what: &str, findings: &[Verdict], way_out: &str) -> Result<Answer> {
-        let mut answer = self.refusal(what, findings, way_out)?;
-        if answer.refusal.is_some() {
-            let noted = self.remember(|memory| findings.iter().for_each(|it| memory.tell(it)));
-            // The refusal stands, though on a full disk it may be given again.
-            answer.warning = noted.err().map(|error| format!("drift-witness: {error}"));
+        let answer = self.refusal(what, findings, way_out)?;
+        if answer.refusal.is_none() {
+            return Ok(answer);
         }
-        Ok(answer)
+        Ok(answer.despite(self.remember(|memory| findings.iter().for_each(|it| memory.tell(it)))))
     }
 
     pub(super) fn refusal(

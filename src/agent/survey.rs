@@ -19,11 +19,11 @@ impl Agent {
         let memory = self.memory()?;
         let drift = findings.iter().filter(is_drift);
         let news: Vec<_> = drift.clone().filter(|found| !memory.was_told(found)).cloned().collect();
-        self.remember(|memory| {
+        let noted = self.remember(|memory| {
             memory.keep_only(&findings, false);
             drift.clone().for_each(|finding| memory.tell(finding));
-        })?;
-        Ok(Answer::notice("these have changed since they were read:", &news))
+        });
+        Ok(Answer::notice("these have changed since they were read:", &news).despite(noted))
     }
 
     /// Refuses once over each change that the agent has not been told of, and each unknown.

@@ -11,6 +11,7 @@ mod http_reads;
 mod http_writes;
 #[cfg(feature = "object")]
 mod objects;
+mod origins;
 #[cfg(feature = "s3")]
 mod s3;
 #[cfg(any(feature = "http", feature = "s3"))]

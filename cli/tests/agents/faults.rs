@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::client::{CLIENTS, COMMIT, Client, change, with, with_each};
-use crate::support::Sandbox;
+use crate::client::{CLIENTS, COMMIT, Call, Client, change, with, with_each};
+use crate::support::{Sandbox, finish};
 
 #[test]
 fn an_event_that_cannot_be_parsed_is_reported_to_the_user_and_blocks_nothing() {
@@ -30,11 +30,11 @@ fn an_event_past_the_limit_is_turned_away_with_the_limit() {
 fn a_damaged_store_is_reported_each_time_and_stops_a_commit_once() {
     with_each(|client, sandbox| {
         client.read("f");
-        sandbox.put(".drift-witness/store.sqlite", "no database");
+        sandbox.put(".git/drift-witness/store.sqlite", "no database");
         client.overwrite("f", "mine\n").warns("is damaged");
         client.run(COMMIT).refuses("is damaged");
         client.run(COMMIT).warns("is damaged");
-        assert_eq!(sandbox.get(".drift-witness/store.sqlite"), "no database");
+        assert_eq!(sandbox.get(".git/drift-witness/store.sqlite"), "no database");
     });
 }
 
@@ -90,7 +90,7 @@ fn report_only_logs_what_it_would_refuse_and_counts_none_of_it_as_told() {
         change(sandbox, "f", "two", "2");
         client.before(&client.overwriting("f", "mine\n")).warns("would have refused");
         client.before(&client.command(COMMIT)).warns("would have refused");
-        assert_eq!(sandbox.get(".drift-witness/refusals.log").matches("f was modified").count(), 2);
+        assert_eq!(sandbox.get(".git/drift-witness/refusals.log").matches("f was modified").count(), 2);
         sandbox.put("drift-witness.toml", "");
         client.run(COMMIT).refuses("f was modified");
     });
@@ -104,5 +104,40 @@ fn report_only_is_also_a_flag() {
         client
             .heard(sandbox.feed(&["hook", "claude", "--report-only"], event.to_string()))
             .warns("would have refused");
+    });
+}
+
+#[test]
+fn what_an_agent_read_outlives_git_clean() {
+    with_each(|client, sandbox| {
+        client.read("f");
+        sandbox.git(&["clean", "-qfdx"]).exits(0);
+        sandbox.put("f", "a colleague's\n");
+        client.run("echo mine > f").refuses("f was modified");
+    });
+}
+
+#[test]
+#[ignore = "needs root, to mount; run under .ci/with-mounts"]
+fn a_refusal_stands_on_a_disk_that_is_too_full_to_note_it() {
+    with("claude", |client, sandbox| {
+        client.read("f");
+        sandbox.put("f", "a colleague's\n");
+        let script = "cd .git && mv drift-witness kept && mkdir drift-witness \
+            && mount -t tmpfs -o size=1m none drift-witness && cp -a kept/. drift-witness \
+            && ! cat /dev/zero > drift-witness/filler 2>&- && cd .. && drift-witness hook claude \
+            && cd .git && umount drift-witness && rmdir drift-witness && mv kept drift-witness";
+        for Call(tool, input) in
+            [client.overwriting("f", "mine"), client.command("rm f"), client.command(COMMIT)]
+        {
+            let event = json!({
+                "hook_event_name": "PreToolUse", "session_id": client.session,
+                "tool_name": tool, "tool_input": input,
+            });
+            let mut hook = sandbox.program("unshare");
+            let said = client.heard(finish(hook.args(["-m", "sh", "-c", script]), event.to_string()));
+            said.refuses("f was modified");
+            assert!(said.warning.contains("disk is full"), "{said:?}");
+        }
     });
 }

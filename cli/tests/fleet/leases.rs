@@ -40,7 +40,7 @@ fn a_holder_that_lost_its_claim_is_refused_though_the_data_never_changed() {
     run(&project, "b", "claim take job --ttl 1h").exits(0).says("Took over from a");
     run(&project, "a", "read claim:job").exits(0);
     for refused in
-        ["verify", "write f", "edit f --old aaa --new b", "remove f", "claim release job"]
+        ["verify", "write --empty f", "edit f --old aaa --new b", "remove f", "claim release job"]
     {
         run(&project, "a", refused).exits(1).says("claim:job is lost");
     }

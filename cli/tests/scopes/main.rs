@@ -4,10 +4,13 @@
 
 mod damage;
 mod input;
+mod migration;
+mod names;
 mod project;
 mod reading;
 mod remote;
 mod sharing;
+mod state;
 #[path = "../support/mod.rs"]
 mod support;
 mod writing;

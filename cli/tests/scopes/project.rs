@@ -31,7 +31,7 @@ fn the_state_folder_is_owner_only_and_git_ignores_it() {
     let sandbox = Sandbox::repository();
     sandbox.run(&["track", "f"]).exits(0);
     assert_eq!(
-        sandbox.path(".drift-witness").metadata().unwrap().permissions().mode() & 0o777,
+        sandbox.path(".git/drift-witness").metadata().unwrap().permissions().mode() & 0o777,
         0o700
     );
     assert_eq!(sandbox.git(&["status", "--porcelain"]).out, "");
@@ -57,13 +57,13 @@ fn the_answer_is_the_same_from_a_subfolder_and_through_a_symlink() {
 
 #[test]
 fn a_child_that_starts_elsewhere_gets_the_project_and_the_scope() {
-    for sandbox in [Sandbox::new(), Sandbox::repository()] {
+    for (sandbox, state) in [(Sandbox::new(), ".drift-witness"), (Sandbox::repository(), ".git/drift-witness")] {
         sandbox.put("f", "x");
         sandbox.run(&["--scope", "other", "track", "f"]).exits(0);
         let script = "cd / && drift-witness verify -q && drift-witness status --json";
         let status =
             sandbox.run(&["--scope", "other", "guard", "--", "sh", "-c", script]).exits(0).json();
-        assert_eq!(status["state"], sandbox.path(".drift-witness").to_str().unwrap());
+        assert_eq!(status["state"], sandbox.path(state).to_str().unwrap());
     }
 }
 

@@ -148,7 +148,7 @@ fn a_copy_has_the_reads_but_not_the_leases_and_pruning_is_only_on_request() {
     sandbox.run(&["scope", "prune", "--older-than", "1h"]).exits(0);
     assert_eq!(scopes(), 2);
     sandbox.run(&["scope", "prune", "--older-than", "0s"]).exits(0);
-    assert_eq!(scopes(), 0);
+    assert_eq!(scopes(), 1);
 }
 
 #[test]

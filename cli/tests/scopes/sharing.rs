@@ -20,7 +20,7 @@ fn sixteen_processes_tracking_into_a_new_store_lose_nothing() {
                 for round in 0..5 {
                     let list: String =
                         (0..20).map(|file| format!("{file}-{round}-{process}\n")).collect();
-                    assert_eq!(sandbox.feed(&["track", "--stdin"], list).exits(0).err, "");
+                    assert_eq!(sandbox.feed(&["-q", "track", "--stdin"], list).exits(0).err, "");
                 }
             });
         }
