@@ -34,7 +34,7 @@ impl Manifest {
         run(py, || {
             let manifest = dw::Manifest::new(&root)?;
             remotes().iter().for_each(|any| with_source!(any, |source| manifest.attach(source)));
-            Ok(Manifest { manifest, root: root.0,  })
+            Ok(Manifest { manifest, root: root.0 })
         })
     }
 

@@ -27,12 +27,13 @@ pub struct Project {
 
 impl Project {
     fn of(project: dw::Project) -> Project {
-        Project { project,  }
+        Project { project }
     }
 
     pub fn stored_scope(&self, name: &str) -> Result<ReadSet> {
-        let stored = Some(Stored { project: self.project.clone(), scope: name.into(), trust: None });
-        Ok(ReadSet { set: self.project.scope(name)?,  stored })
+        let stored =
+            Some(Stored { project: self.project.clone(), scope: name.into(), trust: None });
+        Ok(ReadSet { set: self.project.scope(name)?, stored })
     }
 }
 
@@ -82,11 +83,7 @@ impl Project {
     /// The durable manifest.
     #[getter]
     fn manifest(&self) -> Manifest {
-        Manifest {
-            manifest: self.project.manifest().clone(),
-            root: self.root().into(),
-            
-        }
+        Manifest { manifest: self.project.manifest().clone(), root: self.root().into() }
     }
 
     /// The claims in the store, or at the config's `claims.url`.

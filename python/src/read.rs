@@ -105,7 +105,10 @@ impl Reader {
     fn new(py: Python<'_>, path: Name) -> PyResult<Reader> {
         run(py, || {
             let path = path.to_subject()?;
-            Ok(Reader { reader: Mutex::new(Some(dw::Reader::open(&path)?.into())), path: path.as_str().into() })
+            Ok(Reader {
+                reader: Mutex::new(Some(dw::Reader::open(&path)?.into())),
+                path: path.as_str().into(),
+            })
         })
     }
 

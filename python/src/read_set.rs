@@ -41,13 +41,13 @@ pub struct Stored {
 impl ReadSet {
     fn in_memory(set: dw::ReadSet) -> ReadSet {
         remotes().iter().for_each(|remote| with_source!(remote, |source| set.attach(source)));
-        ReadSet { set,  stored: None }
+        ReadSet { set, stored: None }
     }
 
     fn under(&self, trust: Trust) -> ReadSet {
         ReadSet {
             set: self.set.clone().with_trust(trust),
-            
+
             stored: self.stored.clone().map(|stored| Stored { trust: Some(trust), ..stored }),
         }
     }
@@ -142,9 +142,7 @@ impl ReadSet {
 
     /// Read a subject from `source`, which will also check and write it. None if it is absent.
     fn fetch(&self, py: Python<'_>, source: AnySource, name: &str) -> PyResult<Option<Vec<u8>>> {
-        run(py, || {
-            with_source!(&source, |source| self.set.fetch(source, name))
-        })
+        run(py, || with_source!(&source, |source| self.set.fetch(source, name)))
     }
 
     /// Read a subject and accept what it is now, which clears its drift. None if it is absent.

@@ -43,7 +43,7 @@ impl FromPyObject<'_, '_> for AnySource {
         } else if let Ok(s3) = value.cast::<S3>() {
             Ok(AnySource::S3(s3.get().0.clone()))
         } else if value.is_instance(&records::export(value.py(), "Source")?)? {
-            Ok(AnySource::Python(Arc::new(PythonSource::new(&value)?)))
+            Ok(AnySource::Python(PythonSource::of(&value)?))
         } else {
             Err(wrong_type("a Source, Git, Http or S3", &value))
         }

@@ -143,7 +143,7 @@ fn notes(store: &Store) -> Notes<'_> {
 
 /// Anything else that is in the folder stays, and git goes on ignoring it.
 fn remove_own_files(folder: &Utf8Path) {
-    let _ = fs::remove_dir_all(folder.join("claims"));
+    let _ = ["claims", "used"].map(|own| fs::remove_dir_all(folder.join(own)));
     let mut has_others = false;
     for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
         match entry.file_name() {

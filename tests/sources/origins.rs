@@ -112,7 +112,8 @@ fn outputs_that_were_derived_from_one_name_in_two_sources_go_stale_apart() {
     for origins in [[None, None], [Some("east"), Some("west")]] {
         for changed in 0..2 {
             let folder = tempfile::tempdir().unwrap();
-            let (manifest, tables) = (Manifest::new(folder.path()).unwrap(), origins.map(Table::new));
+            let (manifest, tables) =
+                (Manifest::new(folder.path()).unwrap(), origins.map(Table::new));
             for (output, table) in ["0", "1"].iter().zip(&tables) {
                 let reads = ReadSet::new(folder.path()).unwrap();
                 reads.fetch(table, "row:1").unwrap();

@@ -90,7 +90,10 @@ fn report_only_logs_what_it_would_refuse_and_counts_none_of_it_as_told() {
         change(sandbox, "f", "two", "2");
         client.before(&client.overwriting("f", "mine\n")).warns("would have refused");
         client.before(&client.command(COMMIT)).warns("would have refused");
-        assert_eq!(sandbox.get(".git/drift-witness/refusals.log").matches("f was modified").count(), 2);
+        assert_eq!(
+            sandbox.get(".git/drift-witness/refusals.log").matches("f was modified").count(),
+            2
+        );
         sandbox.put("drift-witness.toml", "");
         client.run(COMMIT).refuses("f was modified");
     });
@@ -135,7 +138,8 @@ fn a_refusal_stands_on_a_disk_that_is_too_full_to_note_it() {
                 "tool_name": tool, "tool_input": input,
             });
             let mut hook = sandbox.program("unshare");
-            let said = client.heard(finish(hook.args(["-m", "sh", "-c", script]), event.to_string()));
+            let said =
+                client.heard(finish(hook.args(["-m", "sh", "-c", script]), event.to_string()));
             said.refuses("f was modified");
             assert!(said.warning.contains("disk is full"), "{said:?}");
         }

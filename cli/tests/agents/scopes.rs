@@ -105,8 +105,8 @@ fn the_state_holds_no_file_contents_and_no_command_text() {
         client.before(&client.editing("f", "secret one", "secret 1"));
         client.before(&client.overwriting("f", "secret\n"));
         client.before(&client.command("git commit -m secret"));
-        for entry in std::fs::read_dir(sandbox.path(".git/drift-witness")).unwrap() {
-            let stored = std::fs::read(entry.unwrap().path()).unwrap();
+        for file in sandbox.shell("find .git/drift-witness -type f").exits(0).out.lines() {
+            let stored = std::fs::read(sandbox.path(file)).unwrap();
             assert!(!String::from_utf8_lossy(&stored).contains("secret"));
         }
     });

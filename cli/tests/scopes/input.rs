@@ -48,7 +48,12 @@ fn odd_names_are_files_and_never_reach_the_terminal_raw() {
         .iter()
         .map(|finding| finding["subject"].as_str().unwrap())
         .collect();
-    assert!(names.iter().all(|name| found.iter().any(|it| it.trim_start_matches("./") == name.trim_start_matches("./"))), "{found:?}");
+    assert!(
+        names.iter().all(|name| found
+            .iter()
+            .any(|it| it.trim_start_matches("./") == name.trim_start_matches("./"))),
+        "{found:?}"
+    );
     let coloured = finish(sandbox.command(&["verify"]).env("CLICOLOR_FORCE", "1"), "")
         .says("\x1b[31m")
         .says("two\\nlines");

@@ -55,7 +55,9 @@ fn state_of_format_1_moves_on_first_use_with_nothing_lost() {
     let sandbox = released();
     assert_moved_whole(&sandbox);
     sandbox.run(&["claim", "run", "deploy", "--", "true"]).exits(1);
-    sandbox.shell("export DRIFT_WITNESS_SCOPE=nightly; drift-witness claim release deploy").exits(0);
+    sandbox
+        .shell("export DRIFT_WITNESS_SCOPE=nightly; drift-witness claim release deploy")
+        .exits(0);
     assert_eq!(sandbox.run(&["claim", "take", "deploy", "--ttl", "1m"]).exits(0).out, "3\n");
 }
 
@@ -99,7 +101,8 @@ fn a_move_that_is_killed_at_any_change_to_the_disk_is_finished_by_the_next_proce
 fn earlier_holder(sandbox: &Sandbox, terms: &[&str]) -> Child {
     sandbox.put("earlier.toml", "state = '.drift-witness'");
     let run = ["--config", "earlier.toml", "claim", "run", "job"];
-    let mut holder = sandbox.command(&[&run, terms, &["--", "sh", "-c", "touch began; cat"]].concat());
+    let mut holder =
+        sandbox.command(&[&run, terms, &["--", "sh", "-c", "touch began; cat"]].concat());
     let holder = holder.stdin(Stdio::piped()).spawn().unwrap();
     wait_until(|| sandbox.path("began").exists());
     holder
@@ -109,7 +112,9 @@ fn earlier_holder(sandbox: &Sandbox, terms: &[&str]) -> Child {
 fn a_process_that_holds_a_claim_in_the_old_place_keeps_it_and_can_release_it() {
     for terms in [&[][..], &["--ttl", "2s"]] {
         let sandbox = Sandbox::repository();
-        sandbox.shell("touch f; git add f; git commit -qm 1; git worktree add -q ../linked").exits(0);
+        sandbox
+            .shell("touch f; git add f; git commit -qm 1; git worktree add -q ../linked")
+            .exits(0);
         let mut holder = earlier_holder(&sandbox, terms);
         sandbox.shell("cd ../linked && drift-witness claim run job -- true").exits(1);
         sandbox.run(&["status"]).says("rival");

@@ -76,7 +76,9 @@ fn a_misspelling_is_an_error_that_names_the_file_which_was_probably_meant() {
 fn names_that_git_prints_from_the_top_are_an_error_in_a_subfolder() {
     let sandbox = Sandbox::repository();
     sandbox.shell("mkdir src && touch top src/a src/b && git add . && git commit -qm 1").exits(0);
-    for (change, meant) in [("echo 1 > src/a", "src/a"), ("echo 1 > top", "top"), ("rm src/b", "src/b")] {
+    for (change, meant) in
+        [("echo 1 > src/a", "src/a"), ("echo 1 > top", "top"), ("rm src/b", "src/b")]
+    {
         let pipeline = "cd src && git diff --name-only | drift-witness track --stdin";
         let script = format!("git checkout -q . && {change} && {pipeline}");
         sandbox.shell(&script).exits(2).says(&format!("meant {meant} "));
@@ -96,11 +98,15 @@ fn any_other_absence_is_recorded_and_said() {
 
 #[test]
 fn a_listed_name_that_a_line_cannot_carry_fails_the_pipeline_and_passes_with_nuls() {
-    for (name, is_utf8) in [(&b"a\rb"[..], true), ("a\u{202e}b".as_bytes(), true), (b"caf\xe9", false)] {
-        let (sandbox, name) = (Sandbox::new(), std::path::Path::new("l").join(OsStr::from_bytes(name)));
+    for (name, is_utf8) in
+        [(&b"a\rb"[..], true), ("a\u{202e}b".as_bytes(), true), (b"caf\xe9", false)]
+    {
+        let (sandbox, name) =
+            (Sandbox::new(), std::path::Path::new("l").join(OsStr::from_bytes(name)));
         sandbox.put(&name, "old");
         sandbox.shell("drift-witness read 'glob:l/*' | drift-witness track --stdin").exits(2);
-        let with_nuls = sandbox.shell("drift-witness read -z 'glob:l/*' | drift-witness track --stdin -z");
+        let with_nuls =
+            sandbox.shell("drift-witness read -z 'glob:l/*' | drift-witness track --stdin -z");
         with_nuls.exits(if is_utf8 { 0 } else { 2 });
         sandbox.put(&name, "new");
         sandbox.run(&["verify"]).exits(is_utf8.into());
@@ -132,7 +138,10 @@ fn a_ref_is_of_the_repository_where_it_was_typed_from_any_folder() {
     sandbox.shell("drift-witness verify && drift-witness stale").exits(0);
     sandbox.shell("git -C inner commit -q --allow-empty -m inner").exits(0);
     for folder in [".", "inner"] {
-        sandbox.shell(&format!("cd {folder} && drift-witness verify")).exits(1).says("git:inner:HEAD");
+        sandbox
+            .shell(&format!("cd {folder} && drift-witness verify"))
+            .exits(1)
+            .says("git:inner:HEAD");
     }
     sandbox.run(&["stale"]).exits(1);
     sandbox.shell("cd inner && drift-witness track git:HEAD && drift-witness verify").exits(0);
@@ -143,7 +152,10 @@ fn a_ref_is_of_the_repository_where_it_was_typed_from_any_folder() {
 fn empty_input_replaces_content_only_on_request() {
     let sandbox = Sandbox::new();
     sandbox.put("f", "work");
-    sandbox.shell("drift-witness read f | sed 's/(' | drift-witness write f").exits(2).says("--empty");
+    sandbox
+        .shell("drift-witness read f | sed 's/(' | drift-witness write f")
+        .exits(2)
+        .says("--empty");
     assert_eq!(sandbox.get("f"), "work");
     sandbox.run(&["write", "new"]).exits(0);
     sandbox.shell("drift-witness track f && drift-witness write --empty f").exits(0);

@@ -57,7 +57,9 @@ fn the_answer_is_the_same_from_a_subfolder_and_through_a_symlink() {
 
 #[test]
 fn a_child_that_starts_elsewhere_gets_the_project_and_the_scope() {
-    for (sandbox, state) in [(Sandbox::new(), ".drift-witness"), (Sandbox::repository(), ".git/drift-witness")] {
+    for (sandbox, state) in
+        [(Sandbox::new(), ".drift-witness"), (Sandbox::repository(), ".git/drift-witness")]
+    {
         sandbox.put("f", "x");
         sandbox.run(&["--scope", "other", "track", "f"]).exits(0);
         let script = "cd / && drift-witness verify -q && drift-witness status --json";

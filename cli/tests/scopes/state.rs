@@ -16,8 +16,12 @@ fn with_worktree() -> Sandbox {
 fn a_claim_is_still_held_after_git_clean_and_in_another_worktree() {
     let sandbox = with_worktree();
     for step in ["git clean -qfdx", "git stash -qa", "cd ../linked"] {
-        let second = format!("{step}; unset DRIFT_WITNESS_PROJECT; drift-witness claim run deploy -- true");
-        sandbox.run(&["claim", "run", "deploy", "--", "sh", "-c", &second]).exits(1).says("is held");
+        let second =
+            format!("{step}; unset DRIFT_WITNESS_PROJECT; drift-witness claim run deploy -- true");
+        sandbox
+            .run(&["claim", "run", "deploy", "--", "sh", "-c", &second])
+            .exits(1)
+            .says("is held");
     }
     sandbox.shell("cd ../linked && drift-witness claim take deploy --ttl 1m").exits(0).says("4");
 }
@@ -25,7 +29,9 @@ fn a_claim_is_still_held_after_git_clean_and_in_another_worktree() {
 #[test]
 fn reads_outlive_git_clean_and_belong_to_one_worktree() {
     let sandbox = with_worktree();
-    sandbox.shell("drift-witness track plan && git clean -qfdx && drift-witness track git:HEAD").exits(0);
+    sandbox
+        .shell("drift-witness track plan && git clean -qfdx && drift-witness track git:HEAD")
+        .exits(0);
     sandbox.put("plan", "new");
     sandbox.run(&["guard", "--", "true"]).exits(1).says("plan was modified");
     sandbox.shell("cd ../linked && drift-witness verify").exits(3).says("empty");
@@ -38,7 +44,8 @@ fn projects_in_one_repository_stay_apart() {
         sandbox.put(format!("{project}/drift-witness.toml"), "");
     }
     for project in [".", "one", "two"] {
-        let script = format!("cd {project} && drift-witness verify; drift-witness claim take job --ttl 1m");
+        let script =
+            format!("cd {project} && drift-witness verify; drift-witness claim take job --ttl 1m");
         sandbox.shell(&script).exits(0).says("empty");
     }
 }
