@@ -23,6 +23,9 @@ class Rows(dw.Source):
     def serves(self, name: str) -> bool:
         return name.startswith("row:")
 
+    def origin(self, name: str) -> str:
+        return str(self.database)
+
     def observe(self, name: str, known: str | None) -> dw.Observation | dw.Absent:
         # One statement, so that the version is the version of these bytes.
         row, _ = self.execute("SELECT value, version FROM settings WHERE name = ?", name)

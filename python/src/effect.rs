@@ -81,7 +81,7 @@ impl Effect {
         evidence: &str,
     ) -> PyResult<Effect> {
         let (expect, evidence) = (choice("expect", expect)?, choice("evidence", evidence)?);
-        let subject = run(py, || reads.subject(subject))?;
+        let subject = run(py, || dw::ToSubject::to_subject(&subject))?;
         let effect = dw::effect::Effect::of_subject(name, expect, period.0, subject, &reads.set);
         Ok(Effect(effect.evidence(evidence)))
     }

@@ -24,7 +24,8 @@ impl PythonSource {
     /// One object is one source for as long as anything uses it, since the library tells
     /// sources apart by their identity.
     pub fn of(object: &Bound<'_, PyAny>) -> PyResult<Arc<PythonSource>> {
-        static IN_USE: Mutex<BTreeMap<usize, Weak<PythonSource>>> = Mutex::new(BTreeMap::new());
+        type Key = (usize, bool, usize);
+        static IN_USE: Mutex<BTreeMap<Key, Weak<PythonSource>>> = Mutex::new(BTreeMap::new());
         let new = Arc::new(PythonSource {
             trusted: object.getattr("trusted")?.extract()?,
             concurrency: object.getattr("concurrency")?.extract::<usize>()?.max(1),
@@ -32,8 +33,8 @@ impl PythonSource {
         });
         let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
         in_use.retain(|_, source| source.strong_count() > 0);
-        let known = in_use.entry(object.as_ptr() as usize).or_insert_with(|| Arc::downgrade(&new));
-        Ok(known.upgrade().unwrap_or(new))
+        let key = (object.as_ptr() as usize, new.trusted, new.concurrency);
+        Ok(in_use.entry(key).or_insert_with(|| Arc::downgrade(&new)).upgrade().unwrap_or(new))
     }
 
     fn try_serves(&self, name: &str) -> Result<bool> {
@@ -66,7 +67,12 @@ impl Source for PythonSource {
 
     /// An exception is an origin that matches no other.
     fn origin(&self, subject: &Subject) -> Option<String> {
-        call_back(|py| self.object.bind(py).call_method1("origin", (subject.as_str(),))?.extract())
+        let ask = |py: Python<'_>| match self.object.bind(py).getattr("origin")? {
+            method if method.is_callable() => method.call1((subject.as_str(),))?.extract(),
+            // The subclass has a field of this name.
+            _ => Ok(None),
+        };
+        call_back(ask)
             .unwrap_or_else(|_| Some(format!("a source that failed at {}", jiff::Timestamp::now())))
     }
 

@@ -1,4 +1,6 @@
+import json
 import math
+import subprocess
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -54,3 +56,10 @@ def test_a_damaged_store_is_unknown_or_an_error(project, plan):
     with pytest.raises(dw.StoreError) as raised:
         scope.read(plan)
     assert raised.value.filename == str(project.state / "store.sqlite")
+
+
+def test_a_reference_from_before_the_state_moved_to_gits_folder_still_loads(tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    root = tmp_path.resolve()
+    saved = {"config": None, "root": str(root), "state": str(root / ".drift-witness")}
+    assert dw.Project.from_json(json.dumps(saved)).state == root / ".git/drift-witness"

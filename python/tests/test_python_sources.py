@@ -140,3 +140,48 @@ def test_a_concurrent_source_is_observed_from_several_threads(reads):
     reads.refresh_all(["shelf:a", "shelf:b"])
     shelf.observe = observe
     assert reads.verify()
+
+
+class Constant(dw.Source):
+    def __init__(self, place=None):
+        self.place, self.value = place, "old"
+
+    def serves(self, name):
+        return name.startswith("row:")
+
+    def origin(self, name):
+        return self.place
+
+    def observe(self, name, known):
+        return dw.Observation(self.value)
+
+
+def test_a_name_that_nothing_serves_is_no_file_unless_it_is_given_as_a_path(tmp_path):
+    reads = dw.ReadSet(tmp_path)
+    for call in (reads.track, dw.track, lambda name: reads.write(name, "x")):
+        with pytest.raises(dw.Unsupported, match="`row:`"):
+            call("row:limit")
+    with pytest.raises(dw.Invalid, match="glob:"):
+        reads.track("src/*.c")
+    assert not list(tmp_path.iterdir())
+    reads.write(Path("row:limit"), "x")
+    assert reads.read("row:limit") == b"x"
+
+
+def test_each_scope_checks_a_name_in_the_source_that_it_read_it_from(tmp_path):
+    project, first, second = dw.Project.init(tmp_path), Constant(), Constant()
+    project.scope("a").fetch(first, "row:1")
+    project.scope("b").fetch(second, "row:1")
+    first.value = "new"
+    assert not project.scope("a").verify()
+    assert project.scope("b").verify()
+
+
+def test_a_loaded_set_is_unknown_through_a_source_of_another_origin(tmp_path):
+    reads = dw.ReadSet(tmp_path)
+    reads.fetch(Constant("east"), "row:1")
+    loaded = dw.ReadSet.from_json(reads.to_json())
+    loaded.attach(Constant("west"))
+    assert loaded.verify().freshness == "unknown"
+    loaded.attach(Constant("east"))
+    assert loaded.verify()

@@ -115,6 +115,9 @@ impl Subject {
 /// The file that `given` names, for a call that takes nothing else and has no sources.
 pub(crate) fn require_file(given: impl ToSubject) -> Result<Subject> {
     let subject = given.to_subject()?;
+    if subject.as_str().contains('\0') {
+        return Err(Error::invalid(format_args!("{subject:?} is not a name")));
+    }
     if subject.is_ambiguous() {
         let exists = Path::new(subject.as_str()).symlink_metadata().is_ok();
         return if exists { Ok(subject.as_file()) } else { Err(subject.not_a_file(false)) };
