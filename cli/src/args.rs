@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use drift_witness::Period;
 
 pub const NAME: &str = "drift-witness";
@@ -30,21 +30,6 @@ pub struct Cli {
     pub options: Options,
     #[command(subcommand)]
     pub command: Command,
-}
-
-impl Cli {
-    /// Setting up every subcommand costs a tenth of a small `verify`, so a command line
-    /// is first tried against those that it names. Help and errors come from the whole.
-    pub fn from_arguments() -> Result<Cli, clap::Error> {
-        let (words, blank) = (Vec::from_iter(std::env::args_os()), || clap::Command::new(NAME));
-        let all = Command::augment_subcommands(blank());
-        let named =
-            all.get_subcommands().filter(|one| words.iter().any(|word| word == one.get_name()));
-        let narrow = Options::augment_args(blank()).subcommands(named.cloned());
-        let parsed =
-            narrow.try_get_matches_from(&words).and_then(|found| Cli::from_arg_matches(&found));
-        parsed.or_else(|_| Cli::try_parse_from(words))
-    }
 }
 
 #[derive(Args)]

@@ -14,14 +14,14 @@ mod writes;
 use std::process::ExitCode;
 
 use args::{Cli, Command, EffectCommand, Options};
-use clap::CommandFactory;
+use clap::{CommandFactory, Parser};
 use drift_witness::{Error, ErrorKind, Printable, Project, Result};
 use output::{Exit, Output};
 use serde_json::json;
 use session::Session;
 
 fn main() -> ExitCode {
-    let Cli { options, command } = match Cli::from_arguments() {
+    let Cli { options, command } = match Cli::try_parse() {
         Ok(parsed) => parsed,
         Err(error) if error.use_stderr() && agents::is_hook_call() => {
             // To an agent, the usual status of 2 would mean "block this tool".

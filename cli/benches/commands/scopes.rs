@@ -18,7 +18,7 @@ pub fn rows(card: &mut Scorecard) -> Result {
         let tree = tree.as_ref().map_err(ToString::to_string)?;
         measure(&Project::at(&tree.root)?, tree)
     };
-    card.time("`verify`, 200 files", "`git diff-files -- ONE_PATH`", Target::Faster(4.0), || {
+    card.time("`verify`, 200 files", "`git diff-files -- ONE_PATH`", Target::Faster(3.0), || {
         on_tree(some_files)
     })?;
     card.time("`verify`, the tree", "`git diff-files`", Target::AtMost(1.0), || {
