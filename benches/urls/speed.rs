@@ -8,19 +8,27 @@ use std::time::{Duration, Instant};
 use drift_witness::ReadSet;
 use drift_witness::sources::Http;
 
-use crate::stub::{Stub, reply};
+use crate::stub::{Stub, md5_tag, reply};
 
 const URLS: usize = 200;
 const LATENCY: Duration = Duration::from_millis(20);
 const RUNS: usize = 5;
-const TAG: &str = "\"one\"";
+const BODY: [u8; 6000] = [b'x'; 6000];
 
 pub fn run() -> Result<(), Box<dyn Error>> {
-    let server = Stub::start(|request| {
+    println!("| Work | drift-witness | Conditional GETs one by one | Ratio | Target |");
+    println!("|---|---|---|---|---|");
+    compare("", &md5_tag(&BODY))?;
+    compare(", with tags that earn no trust", "\"one\"")
+}
+
+fn compare(label: &str, tag: &str) -> Result<(), Box<dyn Error>> {
+    let served = tag.to_owned();
+    let server = Stub::start(move |request| {
         thread::sleep(LATENCY);
-        match request.header("if-none-match") {
-            Some(TAG) => reply(304, &[("ETag", TAG)], ""),
-            _ => reply(200, &[("ETag", TAG)], [b'x'; 6000]),
+        match request.header("if-none-match") == Some(&served) {
+            true => reply(304, &[("ETag", &served)], ""),
+            false => reply(200, &[("ETag", &served)], BODY),
         }
     });
     let urls: Vec<_> = (0..URLS).map(|n| server.url(&format!("/{n}"))).collect();
@@ -32,14 +40,12 @@ pub fn run() -> Result<(), Box<dyn Error>> {
     let agent = ureq::agent();
     let peer = median(|| {
         for url in &urls {
-            assert_eq!(agent.get(url).header("if-none-match", TAG).call().unwrap().status(), 304);
+            assert_eq!(agent.get(url).header("if-none-match", tag).call().unwrap().status(), 304);
         }
     });
     let ours = median(|| reads.verify().require_fresh().unwrap());
-    println!("| Work | drift-witness | Conditional GETs one by one | Ratio | Target |");
-    println!("|---|---|---|---|---|");
     println!(
-        "| {URLS} URLs, {LATENCY:?} of latency each | {ours:.0?} | {peer:.2?} | {:.1}× faster | 8× |",
+        "| {URLS} URLs, {LATENCY:?} of latency each{label} | {ours:.0?} | {peer:.2?} | {:.1}× faster | 8× |",
         peer.div_duration_f64(ours)
     );
     Ok(())

@@ -171,7 +171,7 @@ class ReadSet:
 
 @final
 class Git:
-    def __new__(cls, folder: _Path) -> Git: ...
+    def __new__(cls, folder: _Path, *, deadline: _Span | None = None) -> Git: ...
 
 @final
 class Http:

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use drift_witness::sources;
+use drift_witness::sources::{self, Observation, Sink, Token};
+use drift_witness::{Error, Source, Subject};
 use pyo3::prelude::*;
 
 use crate::arguments::{Content, FsPath, Span, wrong_type};
@@ -17,6 +18,7 @@ pub enum AnySource {
     Http(Arc<sources::Http>),
     S3(Arc<sources::Objects>),
     Python(Arc<PythonSource>),
+    BrokenHttp(Arc<BrokenHttp>),
 }
 
 /// The library takes a source by its concrete type.
@@ -27,6 +29,7 @@ macro_rules! with_source {
             AnySource::Http($source) => $body,
             AnySource::S3($source) => $body,
             AnySource::Python($source) => $body,
+            AnySource::BrokenHttp($source) => $body,
         }
     };
 }
@@ -52,10 +55,33 @@ impl FromPyObject<'_, '_> for AnySource {
 
 /// What lets a set or a manifest outside a project take URLs. Neither connects until it is used.
 pub fn remotes() -> [AnySource; 2] {
-    [
-        AnySource::Http(Arc::new(sources::Http::new())),
-        AnySource::S3(Arc::new(sources::Objects::s3_from_env())),
-    ]
+    let http = match sources::Http::from_env() {
+        Ok(http) => AnySource::Http(Arc::new(http)),
+        Err(error) => AnySource::BrokenHttp(Arc::new(BrokenHttp(sources::Http::new(), error))),
+    };
+    [http, AnySource::S3(Arc::new(sources::Objects::s3_from_env()))]
+}
+
+/// Stands in for an `Http` whose variable is malformed, so that only the use of a URL fails.
+pub struct BrokenHttp(sources::Http, Error);
+
+impl Source for BrokenHttp {
+    fn serves(&self, subject: &Subject) -> bool {
+        self.0.serves(subject)
+    }
+
+    fn origin(&self, _: &Subject) -> Option<String> {
+        Some(format!("a source that cannot be set up ({})", self.1))
+    }
+
+    fn observe(
+        &self,
+        _: &Subject,
+        _: Option<&Token>,
+        _: &mut Sink<'_>,
+    ) -> drift_witness::Result<Observation> {
+        Err(Error::new(self.1.kind(), &self.1))
+    }
 }
 
 #[derive(FromPyObject)]
@@ -83,8 +109,11 @@ pub struct Git {
 #[pymethods]
 impl Git {
     #[new]
-    fn new(folder: FsPath) -> Git {
-        Git { source: Arc::new(sources::Git::new(&folder)), folder: folder.0 }
+    #[pyo3(signature = (folder, *, deadline = None))]
+    fn new(folder: FsPath, deadline: Option<Span>) -> Git {
+        let git = sources::Git::new(&folder);
+        let git = deadline.into_iter().fold(git, |git, deadline| git.deadline(deadline.0));
+        Git { source: Arc::new(git), folder: folder.0 }
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
@@ -92,7 +121,8 @@ impl Git {
     }
 }
 
-/// URLs, with settings of your own. A `ReadSet` has one with the defaults already.
+/// URLs, with settings of your own. A `ReadSet` has one already, with the headers in
+/// DRIFT_WITNESS_HTTP_HEADERS.
 ///
 /// `headers` maps an origin to the headers that go to it and to no other. `enforces` maps
 /// a URL prefix to what its server checks atomically, which allows writes there.

@@ -81,6 +81,8 @@ class Handler(BaseHTTPRequestHandler):
         if content is not None:
             self.send_header("ETag", etag(content))
             self.send_header("Last-Modified", "Mon, 01 Jan 2024 00:00:00 GMT")
+        elif status == 404:
+            content = b"<Error><Code>NoSuchKey</Code></Error>"
         self.send_header("Content-Length", str(len(content or b"")))
         self.end_headers()
         if self.command != "HEAD":

@@ -75,3 +75,18 @@ def test_a_project_remembers_its_probe(web, project):
     assert project.probe(f"{web.url}/app/").prefix == f"{web.url}/app/"
     dw.Project(project.config_path).scope("a").write(f"{web.url}/app/flags", "on")
     assert web.pages == {"/app/flags": b"on"}
+
+
+def test_a_plain_set_sends_the_headers_of_the_environment(web, root, monkeypatch):
+    monkeypatch.setenv("DRIFT_WITNESS_HTTP_HEADERS", f"{web.url} Authorization: Bearer hush")
+    dw.ReadSet(root).track(f"{web.url}/flags")
+    assert web.requests[0]["Authorization"] == "Bearer hush"
+
+
+def test_malformed_headers_fail_only_the_use_of_a_url(web, root, monkeypatch):
+    monkeypatch.setenv("DRIFT_WITNESS_HTTP_HEADERS", "hush")
+    reads = dw.ReadSet(root)
+    reads.write("plan", b"on")
+    with pytest.raises(ValueError, match="line 1 of DRIFT_WITNESS_HTTP_HEADERS"):
+        reads.read(f"{web.url}/flags")
+    assert not web.requests

@@ -1,5 +1,6 @@
 //! A project's URLs and objects, set up from the environment when one is first needed.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
@@ -34,28 +35,8 @@ pub(super) const KINDS: &[Kind] = &[
 
 #[cfg(feature = "http")]
 fn http(remote: &Remote) -> Result<Server> {
-    // Not in the config, which is committed.
-    const HEADERS: &str = "DRIFT_WITNESS_HTTP_HEADERS";
-    let mut http = crate::sources::Http::new().deadline(remote.config.deadline());
-    for (index, line) in std::env::var(HEADERS)
-        .unwrap_or_default()
-        .lines()
-        .enumerate()
-        .filter(|(_, line)| !line.trim().is_empty())
-    {
-        let parts = line
-            .trim()
-            .split_once(' ')
-            .and_then(|(origin, header)| Some((origin, header.split_once(':')?)));
-        let wrong = || {
-            crate::Error::invalid(format_args!(
-                "line {} of {HEADERS} is not `https://origin Name: value`",
-                index + 1
-            ))
-        };
-        let (origin, (name, value)) = parts.ok_or_else(wrong)?;
-        http = http.header(origin, name.trim(), value.trim())?;
-    }
+    // Headers are not in the config, which is committed.
+    let http = crate::sources::Http::from_env()?.deadline(remote.config.deadline());
     let enforced = remote.enforced("")?;
     let http =
         Arc::new(enforced.iter().fold(http, |http, (prefix, holds)| http.enforces(prefix, *holds)));
@@ -128,6 +109,14 @@ impl Source for Remote {
         subject.has_scheme(self.kind.schemes)
     }
 
+    fn origin(&self, subject: &Subject) -> Option<String> {
+        match self.server() {
+            Ok(server) => server.source.origin(subject),
+            // It matches no witness, and tells why.
+            Err(error) => Some(format!("a source that cannot be set up ({error})")),
+        }
+    }
+
     fn observe(
         &self,
         subject: &Subject,
@@ -144,6 +133,15 @@ impl Source for Remote {
         new: Option<&[u8]>,
     ) -> Result<Swap> {
         self.server()?.source.swap(subject, expected, new)
+    }
+
+    fn normalise<'a>(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: &'a [u8],
+    ) -> Result<Cow<'a, [u8]>> {
+        self.server()?.source.normalise(subject, expected, new)
     }
 
     fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {

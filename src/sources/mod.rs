@@ -1,5 +1,6 @@
 //! The sources that come with the crate, and what a [`Source`](crate::Source) of your own works with.
 
+pub(crate) mod deadlines;
 pub(crate) mod file;
 pub(crate) mod git;
 pub(crate) mod glob;

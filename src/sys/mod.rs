@@ -9,6 +9,7 @@ mod memory;
 mod portable;
 #[cfg(feature = "store")]
 mod process;
+mod terminate;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -23,6 +24,7 @@ pub(crate) use memory::large_vec;
 pub(crate) use portable::*;
 #[cfg(feature = "store")]
 pub(crate) use process::*;
+pub(crate) use terminate::terminate;
 #[cfg(unix)]
 pub(crate) use unix::*;
 #[cfg(windows)]

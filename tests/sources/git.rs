@@ -74,7 +74,7 @@ fn a_worktree_has_its_own_head_and_shares_its_branches() {
 #[test]
 fn every_kind_of_ref_reads_the_same_alone_as_beside_a_missing_one_and_after_packing() {
     for repository in Repository::of_every_kind() {
-        let first = repository.commit();
+        repository.commit();
         for command in [
             "branch both",
             "branch RELEASE",
@@ -90,15 +90,9 @@ fn every_kind_of_ref_reads_the_same_alone_as_beside_a_missing_one_and_after_pack
         for name in "HEAD ORIG_HEAD RELEASE main heads/both both origin refs/chain".split(' ') {
             reads.read(Subject::named(format!("git:{name}"))).unwrap();
         }
-        for name in [
-            "gone",
-            "refs/heads",
-            "refs/heads/main/x",
-            "MERGE_HEAD",
-            "FETCH_HEAD",
-            "REBASE_HEAD",
-            &first[..8],
-        ] {
+        for name in
+            ["gone", "refs/heads", "refs/heads/main/x", "MERGE_HEAD", "FETCH_HEAD", "REBASE_HEAD"]
+        {
             assert_eq!(reads.read_optional(Subject::named(format!("git:{name}"))).unwrap(), None);
         }
         repository.git("pack-refs --all");
@@ -162,7 +156,8 @@ fn a_name_that_looks_like_an_option_stays_a_name() {
 
 #[test]
 fn an_expression_or_a_pattern_is_not_a_name() {
-    let git = Repository::new().source();
+    let repository = Repository::new();
+    let git = repository.source();
     for name in
         ["", "@", "HEAD~1", "HEAD:f", "a..b", "main@{1}", "refs/*", "a b", "a\nb", "../HEAD"]
     {
@@ -171,6 +166,52 @@ fn an_expression_or_a_pattern_is_not_a_name() {
             ErrorKind::Invalid,
             "does not name a ref",
         );
+    }
+}
+
+#[test]
+fn an_object_id_is_not_a_name_however_it_is_abbreviated() {
+    for repository in Repository::of_every_kind() {
+        let id = repository.commit();
+        let (capitals, described) = (id.to_uppercase(), format!("v1-2-g{}", &id[..7]));
+        let unfetched = "1".repeat(id.len());
+        for name in [&id, &id[..12], &id[..4], &capitals, &described, &unfetched, &unfetched[..7]] {
+            let found = fetch(&repository.source(), &format!("git:{name}"));
+            assert_fails(found, ErrorKind::Invalid, "is an object id");
+        }
+    }
+}
+
+#[test]
+fn a_branch_that_looks_like_an_object_id_is_still_a_branch() {
+    let repository = Repository::new();
+    assert_eq!(content(&repository, "git:cafe"), None);
+    assert_eq!(content(&repository, "git:refs/heads/20240101"), None);
+    repository.commit();
+    repository.git("branch 20240101");
+    let reads = ReadSet::new(repository.path()).unwrap();
+    reads.read(Subject::parse("git:20240101")).unwrap();
+    reads.verify().require_fresh().unwrap();
+    repository.git("branch --delete 20240101");
+    assert_says(reads.verify(), "was deleted");
+}
+
+#[test]
+fn a_write_is_synced() {
+    if let Some(message) = from_parent() {
+        let (id, folder) = message.split_once(' ').unwrap();
+        witness(&Arc::new(Git::new(folder)), "git:HEAD").write(id).unwrap();
+        return;
+    }
+    for repository in Repository::of_every_kind() {
+        let (first, _) = (repository.commit(), repository.commit());
+        let trace = repository.path().join("trace");
+        in_child(
+            "git::a_write_is_synced",
+            &format!("{first} {}", repository.path().display()),
+            &[("GIT_TRACE2_EVENT", trace.to_str().unwrap())],
+        );
+        assert!(fs::read_to_string(trace).unwrap().contains("hardware-flush"));
     }
 }
 
@@ -244,15 +285,22 @@ fn a_switch_between_the_look_and_the_swap_moves_neither_branch() {
             old: Option<Expected<'_>>,
             new: Option<&[u8]>,
         ) -> Result<Swap> {
-            self.0.git("switch --create other");
+            self.0.git("switch --force-create other");
             self.0.source().swap(it, old, new)
         }
     }
     for repository in Repository::of_every_kind() {
         let (a, b) = (repository.commit(), repository.commit());
         let source = Arc::new(Switching(repository));
-        assert_fails(witness(&source, "git:HEAD").write(a), ErrorKind::Refused, "branch other");
-        assert_eq!(source.0.git("rev-parse main other"), format!("{b}\n{b}"));
+        for start in ["switch main", "switch --detach"] {
+            source.0.git(start);
+            assert_fails(
+                witness(&source, "git:HEAD").write(&a),
+                ErrorKind::Refused,
+                "branch other",
+            );
+            assert_eq!(source.0.git("rev-parse main other"), format!("{b}\n{b}"));
+        }
     }
 }
 

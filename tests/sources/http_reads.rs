@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use drift_witness::Freshness::{Drifted, Fresh, Unknown};
 use drift_witness::sources::Http;
-use drift_witness::{ErrorKind, Subject, fetch};
+use drift_witness::{ErrorKind, Source, Subject, fetch};
 
 use crate::support::shelf::Shelf;
-use crate::support::stub::{Reply, Stub, reply};
+use crate::support::stub::{Reply, Stub, md5_tag, reply};
 use crate::support::*;
 
 const NOW: (&str, &str) = ("Date", "Mon, 01 Jan 2024 00:00:10 GMT");
+/// Shows a server whose tags can earn trust whatever they look like.
+const STORE: (&str, &str) = ("x-amz-version-id", "1");
 const SHORT: Duration = Duration::from_secs(1);
 
 fn http() -> Arc<Http> {
@@ -37,12 +39,12 @@ fn a_trusted_tag_is_checked_without_the_body_on_the_same_connection() {
 fn a_tag_that_did_not_earn_trust_cannot_hide_a_change() {
     let untrusted: [&[(&str, &str)]; 7] = [
         &[],
-        &[("ETag", "W/\"a\"")],
+        &[("ETag", "W/\"a\""), STORE],
         &[("ETag", "\"65920080-3\""), NOW, ("Last-Modified", "Thu, 01 Jan 1970 00:00:01 GMT")],
-        &[("ETag", "\"a\""), NOW, ("Last-Modified", "Mon, 01 Jan 2024 00:00:08 GMT")],
-        &[("ETag", "\"a\""), NOW, ("Last-Modified", "Mon, 01 Jan 2024 00:01:00 GMT")],
-        &[("ETag", "\"a\""), NOW, ("Last-Modified", "yesterday")],
-        &[("ETag", "\"a\""), ("Last-Modified", "Mon, 01 Jan 2024 00:00:00 GMT")],
+        &[("ETag", "\"a\""), STORE, NOW, ("Last-Modified", "Mon, 01 Jan 2024 00:00:08 GMT")],
+        &[("ETag", "\"a\""), STORE, NOW, ("Last-Modified", "Mon, 01 Jan 2024 00:01:00 GMT")],
+        &[("ETag", "\"a\""), STORE, NOW, ("Last-Modified", "yesterday")],
+        &[("ETag", "\"a\""), STORE, ("Last-Modified", "Mon, 01 Jan 2024 00:00:00 GMT")],
     ];
     for headers in untrusted {
         let server = Stub::start(move |_| reply(200, headers, "aaa"));
@@ -58,16 +60,16 @@ fn a_tag_that_did_not_earn_trust_cannot_hide_a_change() {
 
 #[test]
 fn the_same_bytes_under_a_new_tag_are_fresh_and_the_new_tag_is_kept() {
-    let server = Stub::start(|_| reply(200, &[("ETag", "\"a\"")], "aaa"));
+    let server = Stub::start(|_| reply(200, &[("ETag", "\"a\""), STORE], "aaa"));
     let it = witness(&http(), &server.url("/f"));
-    server.now_answers(|_| reply(200, &[("ETag", "\"b\"")], "aaa"));
+    server.now_answers(|_| reply(200, &[("ETag", "\"b\""), STORE], "aaa"));
     assert_eq!([it.verify().freshness(), it.verify().freshness()], [Fresh, Fresh]);
     assert_eq!(server.requests()[2].header("if-none-match"), Some("\"b\""));
 }
 
 #[test]
 fn a_304_under_a_weak_tag_is_not_proof() {
-    let server = Stub::start(|_| reply(200, &[("ETag", "\"a\"")], "aaa"));
+    let server = Stub::start(|_| reply(200, &[("ETag", &md5_tag(b"aaa"))], "aaa"));
     let it = witness(&http(), &server.url("/f"));
     server.now_answers(|request| match request.header("if-none-match") {
         Some(_) => reply(304, &[("ETag", "W/\"a\"")], ""),
@@ -151,13 +153,13 @@ fn a_check_of_many_dead_urls_has_one_deadline_and_the_next_check_has_its_own() {
 
 #[test]
 fn a_redirect_to_another_file_with_the_same_tag_is_drift() {
-    let server = Stub::start(|_| reply(200, &[("ETag", "\"same\"")], "aaa"));
+    let server = Stub::start(|_| reply(200, &[("ETag", "\"same\""), STORE], "aaa"));
     let direct = witness(&http(), &server.url("/latest"));
     let redirect = |to: &'static str| {
         server.now_answers(move |request| match &*request.target {
             "/latest" => reply(302, &[("Location", to)], ""),
             _ if request.header("if-none-match").is_some() => reply(304, &[], ""),
-            path => reply(200, &[("ETag", "\"same\"")], &path[1..]),
+            path => reply(200, &[("ETag", "\"same\""), STORE], &path[1..]),
         });
     };
     redirect("aaa");
@@ -185,6 +187,32 @@ fn a_header_goes_only_to_its_origin_and_is_never_stored_or_printed() {
     let said =
         format!("{http:?} {errors:?} {} {}", it.verify(), serde_json::to_string(&it).unwrap());
     assert!(said.contains("403") && !said.contains("hunter2"), "{said}");
+}
+
+#[test]
+fn the_origin_of_a_url_is_the_sorted_names_of_the_headers_that_go_to_it() {
+    let mut http = Http::new();
+    for (port, name) in [(1, "X-Key"), (1, "Authorization"), (1, "x-key"), (2, "Cookie")] {
+        http = http.header(&format!("http://127.0.0.1:{port}"), name, "hunter2").unwrap();
+    }
+    let origin =
+        |port| http.origin(&Subject::parse(&format!("http://127.0.0.1:{port}/f"))).unwrap();
+    assert_eq!(origin(1), "HTTP with the headers authorization, x-key");
+    assert_eq!(origin(2), "HTTP with the header cookie");
+    assert_eq!(origin(3), "HTTP with no headers");
+}
+
+#[test]
+fn headers_are_taken_from_the_environment_as_people_save_them() {
+    if let Some(url) = from_parent() {
+        return assert!(fetch(&Arc::new(Http::from_env().unwrap()), &url).is_ok());
+    }
+    let server = Stub::start(|_| reply(200, &[], "aaa"));
+    let lines = format!("\u{feff}{0} A: 1\r\n\r\n  {0}/\tB:2: 3 \r\n", server.url(""));
+    let test = "http_reads::headers_are_taken_from_the_environment_as_people_save_them";
+    in_child(test, &server.url("/f"), &[("DRIFT_WITNESS_HTTP_HEADERS", &lines)]);
+    let request = &server.requests()[0];
+    assert_eq!((request.header("a"), request.header("b")), (Some("1"), Some("2: 3")));
 }
 
 #[test]

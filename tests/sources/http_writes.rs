@@ -16,7 +16,7 @@ fn trusting(prefix: &str) -> Arc<Http> {
 }
 
 fn writes(server: &Stub) -> usize {
-    server.requests().iter().filter(|request| request.method != "GET").count()
+    server.requests().iter().filter(|request| !matches!(&*request.method, "GET" | "HEAD")).count()
 }
 
 #[test]
@@ -154,4 +154,14 @@ fn a_status_says_whether_a_write_failed_was_refused_or_may_yet_land() {
         );
         assert!(server.requests().iter().all(|request| request.target == "/f"));
     }
+}
+
+#[test]
+fn a_replace_keeps_the_content_type() {
+    let server =
+        Stub::start(|_| reply(200, &[("ETag", "\"a\""), ("Content-Type", "text/csv")], "a"));
+    let http = Arc::new(Http::new().enforces(&server.url("/"), Preconditions::ALL));
+    witness(&http, &server.url("/f")).write("b").unwrap();
+    let put = server.requests().pop().unwrap();
+    assert_eq!((&*put.method, put.header("content-type")), ("PUT", Some("text/csv")));
 }

@@ -4,7 +4,12 @@
 
 mod conformance;
 mod credentials;
+#[cfg(feature = "http")]
+mod etags;
 mod git;
+#[cfg(unix)]
+mod git_deadline;
+mod git_repositories;
 #[cfg(feature = "http")]
 mod http_reads;
 #[cfg(feature = "http")]

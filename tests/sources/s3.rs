@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use drift_witness::Freshness::{Drifted, Unknown};
 use drift_witness::sources::{Objects, Preconditions};
-use drift_witness::{ErrorKind, Subject, fetch};
+use drift_witness::{ErrorKind, Source, Subject, fetch};
 
 use crate::support::relay::dropping_replies;
 use crate::support::shelf::Shelf;
@@ -181,4 +181,57 @@ fn a_bad_bucket_or_a_secret_in_a_name_is_an_error_before_any_request() {
         );
     }
     assert!(server.requests().is_empty());
+}
+
+#[test]
+fn a_404_that_does_not_name_the_key_as_missing_is_unknown() {
+    let (shelf, server) = Shelf::serve();
+    shelf.put("/box/f", "aaa");
+    let store = s3_config(&server.url("")).with_allow_http(true).with_bucket_name("box");
+    let own = Arc::new(Objects::new("s3://box", Arc::new(store.build().unwrap())));
+    let sources = [trusting(&server.url("")), own];
+    let witnesses = sources.each_ref().map(|it| [witness(it, NAME), witness(it, "s3://box/gone")]);
+    for body in ["", "<html>404 Not Found</html>", "<Error><Code>NoSuchAccessPoint</Code></Error>"]
+    {
+        server.now_answers(move |_| reply(404, &[], body));
+        witnesses.iter().flatten().for_each(|it| assert_verdict(it.verify(), Unknown, "404"));
+        assert_fails(fetch(&sources[0], NAME), ErrorKind::Source, "404");
+    }
+}
+
+#[test]
+fn an_endpoint_that_names_one_bucket_serves_no_other() {
+    let (shelf, server) = Shelf::serve();
+    shelf.put("/prod/f", "aaa");
+    for config in [
+        s3_config(&server.url("/prod")).with_virtual_hosted_style_request(true),
+        s3_config(&server.url("")).with_url("s3://prod"),
+    ] {
+        let objects = Arc::new(Objects::s3(config).enforces("s3://", Preconditions::ALL));
+        assert_fails(fetch(&objects, "s3://staging/f"), ErrorKind::Invalid, "bucket");
+        let written = set_over(&objects).write(Subject::parse("s3://staging/new"), "bbb");
+        assert_fails(written, ErrorKind::Invalid, "bucket");
+        assert!(server.requests().is_empty());
+        assert_eq!(fetch(&objects, "s3://prod/f").unwrap().0.unwrap(), b"aaa");
+        server.requests();
+    }
+}
+
+#[test]
+fn the_origin_of_an_object_is_its_endpoint_and_whether_requests_are_signed() {
+    let (_, server) = Shelf::serve();
+    let origin = |config| Objects::s3(config).origin(&Subject::parse(NAME)).unwrap();
+    assert_eq!(origin(s3_config(&server.url("/"))), server.url(""));
+    let unsigned = s3_config(&server.url("")).with_skip_signature(true);
+    assert_eq!(origin(unsigned), server.url(" with unsigned requests"));
+}
+
+#[test]
+fn a_replace_keeps_the_content_type_and_the_metadata() {
+    const KEPT: [(&str, &str); 3] =
+        [("content-type", "text/csv"), ("cache-control", "no-store"), ("x-amz-meta-owner", "ops")];
+    let server = Stub::start(|_| reply(200, &[&KEPT[..], &[("ETag", "\"a\"")]].concat(), "aaa"));
+    witness(&trusting(&server.url("")), NAME).write("bbb").unwrap();
+    let put = server.requests().pop().unwrap();
+    KEPT.iter().for_each(|(name, value)| assert_eq!(put.header(name), Some(*value)));
 }

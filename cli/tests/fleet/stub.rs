@@ -71,7 +71,8 @@ fn answer(mut client: &TcpStream, record: &mut Vec<u8>) -> io::Result<()> {
             200
         }
     };
-    let fields = format!("etag: {}\r\ncontent-length: {}", tag(record), record.len());
+    let body = if status == 404 { b"<Code>NoSuchKey</Code>" } else { &record[..] };
+    let fields = format!("etag: {}\r\ncontent-length: {}", tag(record), body.len());
     write!(client, "HTTP/1.1 {status} -\r\nconnection: close\r\n{fields}\r\n\r\n")?;
-    client.write_all(record)
+    client.write_all(body)
 }

@@ -38,8 +38,12 @@ fn serve(answer: impl Fn(&[String]) -> String + Send + 'static) -> String {
                 .take_while(|line| !line.is_empty())
                 .collect();
             let status = answer(&head);
-            write!(stream, "HTTP/1.1 {status}\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok")
-                .unwrap();
+            let body = if status.starts_with("200") { "ok" } else { "no" };
+            write!(
+                stream,
+                "HTTP/1.1 {status}\r\nContent-Length: 2\r\nConnection: close\r\n\r\n{body}"
+            )
+            .unwrap();
         }
     });
     origin
@@ -55,7 +59,7 @@ fn credentials_are_sent_from_the_environment_and_never_stored_or_printed() {
     };
     assert_eq!(with_header(&["read", &url]).exits(0).out, "ok");
     with_header(&["verify"]).exits(0);
-    sandbox.run(&["verify"]).exits(3).says("401");
+    sandbox.run(&["verify"]).exits(3).says("authorization");
     for secret in [url.replace("//", "//me:hunter2@"), format!("{url}?access_token=hunter2")] {
         for command in ["track", "verify", "probe", "forget"] {
             let ran = sandbox.run(&[command, &secret]).exits(2);
@@ -82,6 +86,70 @@ fn an_s3_redirect_does_not_take_the_session_token_to_another_origin() {
     let ran = finish(&mut command, "");
     assert_eq!(requests.try_recv().ok(), None);
     ran.exits(3).says("307");
+}
+
+#[test]
+fn a_url_is_unknown_without_the_headers_that_it_was_read_with() {
+    // What the server says with the header, and what it says to a stranger.
+    for (own, strangers) in [
+        ("200 OK", "404 Not Found"),
+        ("404 Not Found", "404 Not Found"),
+        ("200 OK", "302 Found\r\nLocation: /sign-in"),
+    ] {
+        let origin = serve(move |head| match head.iter().any(|line| line.ends_with("hunter2")) {
+            true => own.into(),
+            false if head[0].contains("/sign-in") => "203 Sign In".into(),
+            false => strangers.into(),
+        });
+        let (sandbox, url) = (Sandbox::new(), format!("{origin}/flags"));
+        let with = |header: &str, args: &[&str]| {
+            let headers = format!("{origin} {header}");
+            finish(sandbox.command(args).env("DRIFT_WITNESS_HTTP_HEADERS", headers), "")
+        };
+        with("X-Key: hunter2", &["track", &url]).exits(0);
+        sandbox.run(&["verify"]).exits(3).says("the header x-key").says("no headers");
+        with("X-Other: 1", &["verify"]).exits(3).says("the header x-key");
+        with("malformed", &["verify"]).exits(3).says("line 1 of DRIFT_WITNESS_HTTP_HEADERS");
+        with("x-key: hunter2", &["verify"]).exits(0);
+    }
+}
+
+#[test]
+fn an_object_is_unknown_at_another_endpoint_or_with_unsigned_requests() {
+    let [first, second] = [(); 2].map(|()| serve(|_| "200 OK".into()));
+    let sandbox = Sandbox::new();
+    let at = |endpoint: &str, is_unsigned: bool, args: &[&str]| {
+        let mut command = sandbox.command(args);
+        command
+            .env("AWS_ENDPOINT_URL", endpoint)
+            .env("AWS_SKIP_SIGNATURE", is_unsigned.to_string());
+        command.envs(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"].map(|name| (name, "dummy")));
+        finish(&mut command, "")
+    };
+    at(&first, false, &["track", "s3://bucket/key"]).exits(0);
+    at(&second, false, &["verify"]).exits(3).says(&first).says(&second);
+    at(&first, true, &["verify"]).exits(3).says("unsigned");
+    at(&format!("{first}/"), false, &["verify"]).exits(0);
+    at(&second, false, &["read", "s3://bucket/key"]).exits(0);
+    at(&second, false, &["verify"]).exits(0);
+}
+
+#[test]
+fn a_commit_id_cannot_be_tracked() {
+    let sandbox = Sandbox::repository();
+    sandbox.shell("git commit -q --allow-empty -m 1").exits(0);
+    let id = sandbox.git(&["rev-parse", "HEAD"]).out;
+    sandbox.run(&["track", &format!("git:{}", id.trim())]).exits(2).says("is an object id");
+}
+
+#[cfg(unix)]
+#[test]
+fn git_has_the_deadline_of_the_config() {
+    let sandbox = Sandbox::repository();
+    sandbox.shell("echo 'deadline = \"2s\"' > drift-witness.toml").exits(0);
+    sandbox.run(&["track", "git:HEAD"]).exits(0);
+    sandbox.shell("rm .git/config && mkfifo .git/config").exits(0);
+    sandbox.run(&["verify"]).exits(3).says("deadline of 2s");
 }
 
 mod server {

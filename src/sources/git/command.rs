@@ -1,9 +1,10 @@
 //! Running git on the one repository that was meant.
 
+use std::ffi::OsStr;
 use std::fmt::Display;
-use std::io;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
+use super::process::{Output, Process, TimedOut};
 use super::repository::Repository;
 use crate::{Error, ErrorKind, Result};
 
@@ -31,24 +32,43 @@ pub(super) struct Answer {
 }
 
 impl Repository {
-    pub(super) fn command(&self) -> Command {
+    /// Runs git in the top folder. Only a git that did not start or missed the deadline is an error.
+    pub fn run(
+        &self,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+        input: Option<&[u8]>,
+    ) -> Result<Output> {
+        let git = self.start(arguments, input.is_some())?;
+        git.send(input.unwrap_or_default());
+        git.finish().map_err(|TimedOut| self.failure(self.due.missed()))
+    }
+
+    pub(super) fn start(
+        &self,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+        takes_input: bool,
+    ) -> Result<Process> {
+        self.due.left().ok_or_else(|| self.failure(self.due.missed()))?;
         let mut command = Command::new("git");
+        command.arg("-C").arg(dunce::simplified(&self.top));
         // With the warning on, a name that is both a tag and a branch resolves to nothing.
-        command.arg("-C").arg(&self.top).args(["-c", "core.warnAmbiguousRefs=false"]);
+        command.args(["-c", "core.warnAmbiguousRefs=false"]).args(arguments);
         // Some failures can be told apart only by their wording.
-        command.env("LC_ALL", "C").env("GIT_REF_PARANOIA", "1").stdin(Stdio::null());
+        command.env("LC_ALL", "C").env("GIT_REF_PARANOIA", "1");
         // Git would pass over a damaged repository, and answer from the one around it.
-        command.env("GIT_CEILING_DIRECTORIES", self.top.parent().unwrap_or(&self.top));
+        command.env("GIT_CEILING_DIRECTORIES", self.ceiling());
         for variable in REDIRECTING {
             command.env_remove(variable);
         }
-        command
+        Process::start(command, takes_input, self.due).map_err(|cause| {
+            Error::new(ErrorKind::Source, format_args!("git could not be run: {cause}"))
+        })
     }
 
     pub(super) fn ask<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<Answer> {
-        let done = self.command().args(arguments).output().map_err(not_run)?;
+        let done = self.run(arguments, None)?;
         Ok(Answer {
-            code: done.status.code(),
+            code: done.code,
             output: String::from_utf8(done.stdout)
                 .map_err(|_| self.failure("a ref's name is not UTF-8"))?,
             complaint: String::from_utf8_lossy(&done.stderr).into_owned(),
@@ -65,7 +85,7 @@ impl Repository {
         }
     }
 
-    pub(super) fn failure(&self, complaint: impl Display) -> Error {
+    pub fn failure(&self, complaint: impl Display) -> Error {
         let complaint = complaint.to_string();
         let fatal = complaint.lines().find_map(|line| line.strip_prefix("fatal: "));
         let cause = fatal.or(complaint.lines().next()).unwrap_or("it ended without a word");
@@ -74,8 +94,4 @@ impl Repository {
             format_args!("git failed in {}: {}", self.top.display(), cause.trim_end_matches('.')),
         )
     }
-}
-
-pub(super) fn not_run(cause: io::Error) -> Error {
-    Error::new(ErrorKind::Source, format_args!("git could not be run: {cause}"))
 }

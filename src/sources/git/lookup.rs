@@ -43,8 +43,10 @@ impl Repository {
             let likely = if name.0.starts_with("refs/") { 1 } else { 4 };
             for meaning in name.meanings().iter().take(likely) {
                 if folders.insert(meaning.rsplit_once('/').map(|(folder, _)| folder.to_owned())) {
-                    self.ask_if_any(&["symbolic-ref", "--quiet", meaning])
-                        .map_err(|_| self.failure(format_args!("{meaning} cannot be read")))?;
+                    let answer = self.ask(["symbolic-ref", "--quiet", meaning])?;
+                    if !matches!(answer.code, Some(0 | 1)) {
+                        return Err(self.failure(format_args!("{meaning} cannot be read")));
+                    }
                 }
             }
         }
@@ -106,8 +108,28 @@ impl Repository {
         }
         match self.ask_if_any(&["rev-parse", "--quiet", "--verify", name.0])? {
             None if name.0 != "HEAD" => Ok(None),
+            Some(_) if name.possible_id().is_some() => Ok(None),
             _ => Err(self.failure(format_args!("{} could not be resolved", name.0))),
         }
+    }
+
+    /// Taken for a ref that is missing, an object id would be fresh for ever.
+    pub(super) fn refuse_object_id(&self, name: Name<'_>) -> Result<()> {
+        // Git's shortest default abbreviation. The object may be one that was not fetched.
+        const SURELY_AN_ID: usize = 7;
+        let Some(digits) = name.possible_id() else { return Ok(()) };
+        let is_id = digits == name.0 && digits.len() >= SURELY_AN_ID || {
+            let objects = self.ask_if_any(&["rev-parse", &format!("--disambiguate={digits}")])?;
+            objects.is_some_and(|objects| !objects.is_empty())
+        };
+        if !is_id {
+            return Ok(());
+        }
+        Err(Error::invalid(format_args!(
+            "git:{0} is an object id, which never changes, and not a ref. \
+             Name a ref such as git:HEAD, or git:refs/heads/{0} for a branch of that name",
+            name.0
+        )))
     }
 
     /// In a SHA-256 repository forty digits are an abbreviation, and would read back longer.

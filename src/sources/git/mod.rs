@@ -5,6 +5,7 @@ mod command;
 pub(crate) mod layout;
 mod lookup;
 mod name;
+mod process;
 mod repository;
 mod swap;
 pub(crate) mod value;
@@ -13,15 +14,17 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
 use name::Name;
-use repository::Repository;
-pub(crate) use repository::repository_of;
+pub(crate) use repository::{Repository, repository_of};
 use value::Value;
 
+use super::deadlines::{Deadlines, Due};
 use crate::error::At;
 use crate::subject::GIT;
-use crate::{Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+use crate::{Error, Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
 
 /// The refs of one repository: `git:HEAD`, `git:main`, `git:refs/tags/v1`.
 ///
@@ -44,18 +47,29 @@ use crate::{Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
 #[derive(Clone, Debug)]
 pub struct Git {
     folder: PathBuf,
+    deadlines: Arc<Deadlines>,
 }
 
 impl Git {
     /// The repository that `folder` is in, whatever `GIT_DIR` says. Nothing is run yet.
     pub fn new(folder: impl AsRef<Path>) -> Git {
         let folder = folder.as_ref();
-        Git { folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()) }
+        Git {
+            folder: std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()),
+            deadlines: Arc::new(Deadlines::new(Deadlines::USUAL)),
+        }
+    }
+
+    /// How long a read, a write's transaction or a whole check may take, git's hooks included.
+    /// The default is 30 seconds.
+    #[must_use]
+    pub fn deadline(self, deadline: Duration) -> Git {
+        Git { deadlines: Arc::new(Deadlines::new(deadline)), ..self }
     }
 
     /// The top folder of the repository that `subject` is of, or where that was looked for.
     pub(crate) fn repository(&self, subject: &Subject) -> PathBuf {
-        match subject.git_parts().and_then(|(folder, _)| folder) {
+        match folder_of(subject) {
             Some(folder) => {
                 let top = self.folder.join(folder);
                 top.canonicalize().unwrap_or(top)
@@ -64,30 +78,29 @@ impl Git {
         }
     }
 
-    fn open<'a>(&self, subject: &'a Subject) -> Result<(Repository, Name<'a>)> {
+    fn open<'a>(&self, subject: &'a Subject, due: Due) -> Result<(Repository, Name<'a>)> {
         let name = Name::of(subject)?;
-        let top = match name::split(subject).0 {
-            Some(folder) => repository::at(&self.folder.join(folder), subject)?,
-            None => repository::around(&self.folder)?,
+        let repository = match folder_of(subject) {
+            Some(folder) => Repository::at(&self.folder.join(folder), subject, due)?,
+            None => Repository::around(&self.folder, due)?,
         };
-        Ok((Repository { top }, name))
+        Ok((repository, name))
     }
 
-    fn survey_one_repository(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
-        // Keeps a command line within what every platform allows.
-        const NAMES_A_CALL: usize = if cfg!(windows) { 32 } else { 1024 };
-        let (repository, _) = self.open(subjects.first()?).ok()?;
-        let names: Vec<_> =
-            subjects.iter().map(|subject| Name::of(subject).ok()).collect::<Option<_>>()?;
-        let observed = |value: Option<Value>| {
-            Ok(value.map_or(Observation::Absent, |value| Observation::Token(value.token())))
+    /// For subjects of one repository. `None` is for one that has to be looked at alone.
+    fn survey_together(&self, subjects: &[&Subject], due: Due) -> Result<Vec<Option<Observation>>> {
+        let (repository, _) = self.open(subjects[0], due)?;
+        let names = subjects.iter().map(|subject| Name::of(subject)).collect::<Result<Vec<_>>>()?;
+        let observed = |(name, value): (&Name<'_>, Option<Value>)| match value {
+            Some(value) => Some(Observation::Token(value.token())),
+            None => name.possible_id().is_none().then_some(Observation::Absent),
         };
-        let mut found = Vec::with_capacity(names.len());
-        for names in names.chunks(NAMES_A_CALL) {
-            found.extend(repository.look_up(names).ok()?.into_iter().map(observed));
-        }
-        Some(found)
+        Ok(names.iter().zip(repository.look_up(&names)?).map(observed).collect())
     }
+}
+
+fn folder_of(subject: &Subject) -> Option<&str> {
+    subject.git_parts()?.0
 }
 
 impl Source for Git {
@@ -103,11 +116,15 @@ impl Source for Git {
     fn observe(
         &self,
         subject: &Subject,
-        _: Option<&Token>,
+        known: Option<&Token>,
         content: &mut Sink<'_>,
     ) -> Result<Observation> {
-        let (repository, name) = self.open(subject)?;
+        let (repository, name) = self.open(subject, self.deadlines.of(subject))?;
         let Some(value) = repository.look_up_one(name)? else {
+            // A name that was read as a ref is one, however it looks.
+            if known.and_then(Token::version).is_none() {
+                repository.refuse_object_id(name)?;
+            }
             return Ok(Observation::Absent);
         };
         content.write_all(value.line().as_bytes()).at(subject.as_str())?;
@@ -122,7 +139,7 @@ impl Source for Git {
     ) -> Result<Swap> {
         let old = Value::expected(expected);
         let new = new.map(|new| Value::written(subject, old.as_ref(), new)).transpose()?;
-        let (repository, name) = self.open(subject)?;
+        let (repository, name) = self.open(subject, self.deadlines.start())?;
         repository.update(name, old.as_ref(), new.as_ref())
     }
 
@@ -133,22 +150,33 @@ impl Source for Git {
         new: &'a [u8],
     ) -> Result<Cow<'a, [u8]>> {
         let value = Value::written(subject, Value::expected(expected).as_ref(), new)?;
-        let (repository, _) = self.open(subject)?;
+        let (repository, _) = self.open(subject, self.deadlines.start())?;
         value.id.iter().try_for_each(|id| repository.require_object(id))?;
         Ok(value.line().into_bytes().into())
     }
 
     fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
-        let mut by_folder: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        // Keeps a command line within what every platform allows.
+        const NAMES_A_CALL: usize = if cfg!(windows) { 32 } else { 1024 };
+        let due = self.deadlines.start();
+        let mut by_folder: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (index, subject) in subjects.iter().enumerate() {
-            by_folder.entry(name::split(subject).0).or_default().push((index, *subject));
+            by_folder.entry(folder_of(subject)).or_default().push(index);
         }
-        let mut found = Vec::with_capacity(subjects.len());
-        for group in by_folder.into_values() {
-            let (indices, subjects): (Vec<_>, Vec<_>) = group.into_iter().unzip();
-            found.extend(indices.into_iter().zip(self.survey_one_repository(&subjects)?));
+        let mut found = vec![None; subjects.len()];
+        for indices in by_folder.values().flat_map(|indices| indices.chunks(NAMES_A_CALL)) {
+            let together: Vec<_> = indices.iter().map(|index| subjects[*index]).collect();
+            let observations = self.survey_together(&together, due).unwrap_or_default();
+            for (index, observation) in indices.iter().zip(observations) {
+                found[*index] = observation;
+            }
         }
-        found.sort_by_key(|(index, _)| *index);
-        Some(found.into_iter().map(|(_, observation)| observation).collect())
+        let or_alone = |(subject, found): (&&Subject, Option<Observation>)| {
+            found.ok_or_else(|| {
+                self.deadlines.queue(&[subject], due);
+                Error::invalid(format_args!("{subject} has to be looked at alone"))
+            })
+        };
+        Some(subjects.iter().zip(found).map(or_alone).collect())
     }
 }

@@ -1,22 +1,15 @@
 //! The name of a ref, as the caller spelled it.
 
-use crate::subject::GIT;
 use crate::{Error, Result, Subject};
 
 /// Holds nothing that git would read as a revision expression or a pattern.
 #[derive(Clone, Copy)]
 pub(super) struct Name<'a>(pub &'a str);
 
-/// The folder and the ref of `git:FOLDER:REF` or `git:REF`. No ref has a colon.
-pub(super) fn split(subject: &Subject) -> (Option<&str>, &str) {
-    let text = subject.strip_prefix(GIT).unwrap_or_default();
-    text.rsplit_once(':').map_or((None, text), |(folder, name)| (Some(folder), name))
-}
-
 impl<'a> Name<'a> {
     /// The rules are those of `git check-ref-format`.
     pub fn of(subject: &'a Subject) -> Result<Name<'a>> {
-        let (folder, name) = split(subject);
+        let (folder, name) = subject.git_parts().unwrap_or_default();
         let is_bad_part =
             |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
         if folder == Some("")
@@ -36,6 +29,14 @@ impl<'a> Name<'a> {
 
     pub fn looks_like_an_option(self) -> bool {
         self.0.starts_with('-')
+    }
+
+    /// The digits that git would read as an object id: all of it, or the end of what `git describe` prints.
+    pub fn possible_id(self) -> Option<&'a str> {
+        let digits = self.0.rsplit_once("-g").map_or(self.0, |(_, digits)| digits);
+        let is_hex = digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+        (is_hex && (4..=64).contains(&digits.len()) && !self.0.starts_with("refs/"))
+            .then_some(digits)
     }
 
     /// Whether it could be `HEAD` or its kin, which no listing of `refs/` shows.

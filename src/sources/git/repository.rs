@@ -3,11 +3,13 @@
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
+use crate::sources::deadlines::Due;
 use crate::{Error, ErrorKind, Result, Subject};
 
 /// One repository, for the length of one read, check or write.
-pub(super) struct Repository {
+pub(crate) struct Repository {
     pub top: PathBuf,
+    pub due: Due,
 }
 
 /// The top folder of the repository that `folder` is in, with symlinks resolved.
@@ -18,27 +20,46 @@ pub(crate) fn repository_of(folder: &Path) -> Option<PathBuf> {
     folder.ancestors().find(|folder| is_top(folder)).map(Path::to_owned)
 }
 
-/// The repository that answers for a subject which names none.
-pub(super) fn around(folder: &Path) -> Result<PathBuf> {
-    repository_of(folder).ok_or_else(|| {
-        Error::new(
-            ErrorKind::Source,
-            format_args!("{} is not a git repository, nor is it in one", folder.display()),
-        )
-    })
-}
+impl Repository {
+    /// The one that `folder` is in.
+    pub fn around(folder: &Path, due: Due) -> Result<Repository> {
+        let top = repository_of(folder).ok_or_else(|| {
+            Error::new(
+                ErrorKind::Source,
+                format_args!("{} is not a git repository, nor is it in one", folder.display()),
+            )
+        })?;
+        Repository { top, due }.confined()
+    }
 
-/// The repository that `subject` names, which no other stands in for.
-pub(super) fn at(folder: &Path, subject: &Subject) -> Result<PathBuf> {
-    let cause = match folder.canonicalize() {
-        Ok(top) if is_top(&top) => return Ok(top),
-        Ok(_) => String::new(),
-        Err(cause) => format!(": {cause}"),
-    };
-    Err(Error::invalid(format_args!(
-        "{subject} does not name a ref, since {} is not the top folder of a git repository{cause}",
-        folder.display()
-    )))
+    /// The one whose top is `folder`, as `subject` says. No other stands in for it.
+    pub(super) fn at(folder: &Path, subject: &Subject, due: Due) -> Result<Repository> {
+        let cause = match folder.canonicalize() {
+            Ok(top) if is_top(&top) => return Repository { top, due }.confined(),
+            Ok(_) => String::new(),
+            Err(cause) => format!(": {cause}"),
+        };
+        Err(Error::invalid(format_args!(
+            "{subject} does not name a ref, since {} is not the top folder of a git repository{cause}",
+            folder.display()
+        )))
+    }
+
+    /// The folder that git must not climb into.
+    pub(super) fn ceiling(&self) -> &Path {
+        dunce::simplified(self.top.parent().unwrap_or(&self.top))
+    }
+
+    /// Git reads its ceiling as a list, and misreads a path that has the separator in it.
+    fn confined(self) -> Result<Repository> {
+        if std::env::join_paths([self.ceiling()]).is_err() {
+            let way_up = self.ask_if_any(&["rev-parse", "--show-cdup"])?;
+            if way_up.is_some_and(|way_up| way_up.starts_with("..")) {
+                return Err(self.failure("not a git repository"));
+            }
+        }
+        Ok(self)
+    }
 }
 
 fn is_top(folder: &Path) -> bool {

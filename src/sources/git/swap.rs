@@ -1,12 +1,10 @@
 //! Moving a ref, in a transaction of `git update-ref`.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::process::Stdio;
-use std::thread;
+use std::fs::File;
 use std::time::Duration;
 
-use super::command::not_run;
 use super::name::Name;
+use super::process::{Output, Process, TimedOut};
 use super::repository::Repository;
 use super::value::Value;
 use crate::backoff::Backoff;
@@ -34,19 +32,24 @@ impl Repository {
     ) -> Result<Swap> {
         let instruction = instruction(name, old, new)?;
         let holds = |value| Ok(self.look_up_one(name)?.as_ref() == value);
-        // Git compares only ids, and a switch of branch can keep the id.
-        let leads_there =
-            || if old.is_some_and(|old| old.target.is_some()) { holds(old) } else { Ok(true) };
+        // Git compares only ids, and a switch to or from a branch can keep the id.
+        let leads_there = || if old.is_some() { holds(old) } else { Ok(true) };
         let done = Swap::Done(new.map_or(Token::NONE, Value::token));
         let mut backoff = Backoff::new(PATIENCE, Duration::from_millis(50));
         loop {
             let complaint = match self.transact(&instruction, leads_there)? {
-                Ending::Committed => return Ok(done),
+                Ending::Committed => {
+                    let target = old.and_then(|old| old.target.as_deref());
+                    self.sync_folders(target.unwrap_or(name.0));
+                    return Ok(done);
+                }
                 Ending::Withdrawn => return Ok(Swap::Refused),
                 Ending::NotPrepared(complaint) => complaint,
                 Ending::Unconfirmed(complaint) => {
                     let (subject, cause) = (format!("git:{}", name.0), self.failure(complaint));
-                    return Err(Error::unconfirmed(subject, cause, holds(new).unwrap_or(false)));
+                    let again = Repository { top: self.top.clone(), due: self.due.renewed() };
+                    let is_there = again.look_up_one(name).is_ok_and(|now| now.as_ref() == new);
+                    return Err(Error::unconfirmed(subject, cause, is_there));
                 }
             };
             // A stale value and a held lock end with the same status.
@@ -64,38 +67,60 @@ impl Repository {
 
     /// `approve` runs while git holds the locks. Without a `commit`, git rolls back.
     fn transact(&self, instruction: &str, approve: impl Fn() -> Result<bool>) -> Result<Ending> {
-        let mut command = self.command();
-        command.args(["update-ref", "-m", "drift-witness", "--stdin"]);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut git = command.spawn().map_err(not_run)?;
-        let (Some(mut input), Some(output), Some(mut errors)) =
-            (git.stdin.take(), git.stdout.take(), git.stderr.take())
-        else {
-            unreachable!("all three are piped")
+        // By default git syncs no ref, and on macOS it would stop short of the disk.
+        let durably = ["-c", "core.fsync=all", "-c", "core.fsyncMethod=fsync"];
+        let update = ["update-ref", "-m", "drift-witness", "--stdin"];
+        let mut git = self.start(durably.into_iter().chain(update), true)?;
+        match order(&mut git, &format!("start\n{instruction}\nprepare\n"), "prepare: ok\n") {
+            Ok(None) => {}
+            Ok(Some(complaint)) => return Ok(Ending::NotPrepared(complaint)),
+            Err(TimedOut) => return Err(self.failure(self.due.missed())),
+        }
+        let ending = match approve()? {
+            false => Ending::Withdrawn,
+            true => match order(&mut git, "commit\n", "commit: ok\n") {
+                Ok(None) => Ending::Committed,
+                Ok(Some(complaint)) => Ending::Unconfirmed(complaint),
+                Err(TimedOut) => Ending::Unconfirmed(self.due.missed()),
+            },
         };
-        // A talkative hook would otherwise fill the pipe and stop git.
-        let complaint = thread::Builder::new().spawn(move || {
-            let mut text = Vec::new();
-            let _ = errors.read_to_end(&mut text);
-            String::from_utf8_lossy(&text).into_owned()
-        });
-        let mut replies = BufReader::new(output).lines().map_while(Result::ok);
-        let mut tell = |orders: &str, wanted: &str| {
-            input.write_all(orders.as_bytes()).is_ok() && replies.any(|reply| reply == wanted)
-        };
-        let approved =
-            tell(&format!("start\n{instruction}\nprepare\n"), "prepare: ok").then(approve);
-        let committed = matches!(approved, Some(Ok(true))) && tell("commit\n", "commit: ok");
-        drop(input);
+        // The outcome is settled, even if git now has to be ended.
         let _ = git.wait();
-        let complaint = || complaint.ok().and_then(|text| text.join().ok()).unwrap_or_default();
-        Ok(match approved.transpose()? {
-            None => Ending::NotPrepared(complaint()),
-            Some(false) => Ending::Withdrawn,
-            Some(true) if committed => Ending::Committed,
-            Some(true) => Ending::Unconfirmed(complaint()),
-        })
+        Ok(ending)
     }
+
+    /// Git syncs a ref's file, but not the rename that puts it in place.
+    fn sync_folders(&self, written: &str) {
+        let files = [written, "packed-refs", "reftable/tables.list"];
+        let options = files.into_iter().flat_map(|file| ["--git-path", file]);
+        let Ok(paths) = self.ask(["rev-parse"].into_iter().chain(options)) else { return };
+        for path in paths.output.lines().map(|path| self.top.join(path)) {
+            // Each kind of storage has only some of these, and Windows opens no folder.
+            if let Some(Ok(folder)) = path.parent().map(File::open) {
+                let _ = folder.sync_all();
+            }
+        }
+    }
+}
+
+/// Git's complaint, unless it gives the `wanted` reply.
+fn order(git: &mut Process, orders: &str, wanted: &str) -> Result<Option<String>, TimedOut> {
+    let has_replied = |output: &Output| output.stdout.ends_with(wanted.as_bytes());
+    // A daemon that a hook started may hold the pipes long after git has given up.
+    let has_failed = |output: &Output| {
+        let last = &output.stderr[output.stderr.len().saturating_sub(16 << 10)..];
+        let is_whole = last.ends_with(b"\n");
+        let has = |words: &&str| memchr::memmem::find(last, words.as_bytes()).is_some();
+        is_whole && ["fatal: prepare: ", "fatal: commit: ", "aborted by hook"].iter().any(has)
+    };
+    git.send(orders.as_bytes());
+    git.read_until(|output| has_replied(output) || has_failed(output))?;
+    if has_replied(&git.output) {
+        return Ok(None);
+    }
+    let complaint = String::from_utf8_lossy(&git.output.stderr).into_owned();
+    git.wait()?;
+    Ok(Some(complaint))
 }
 
 /// An empty old id means that the ref must not exist.

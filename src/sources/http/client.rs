@@ -44,6 +44,12 @@ impl Client {
         }
     }
 
+    pub fn headers_for(&self, url: &Url) -> impl Iterator<Item = (&HeaderName, &HeaderValue)> {
+        let origin = url.origin();
+        let own = self.headers.iter().filter(move |(to, ..)| *to == origin);
+        own.map(|(_, name, value)| (name, value))
+    }
+
     pub fn request(
         &self,
         method: Method,
@@ -57,7 +63,7 @@ impl Client {
         for (name, value) in headers {
             request = request.header(*name, *value);
         }
-        for (_, name, value) in self.headers.iter().filter(|(origin, ..)| *origin == url.origin()) {
+        for (name, value) in self.headers_for(url) {
             request = request.header(name, value);
         }
         let request = request.body(body).map_err(|why| unsent(&why))?;

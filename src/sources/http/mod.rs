@@ -5,6 +5,7 @@ mod proxy;
 mod read;
 mod swap;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -54,8 +55,31 @@ impl Http {
         }
     }
 
+    /// As [`Http::new`], with the headers in `DRIFT_WITNESS_HTTP_HEADERS`: on each
+    /// line an origin and one header for it, as in `https://config.example Name: value`.
+    pub fn from_env() -> Result<Http> {
+        const HEADERS: &str = "DRIFT_WITNESS_HTTP_HEADERS";
+        let text = std::env::var_os(HEADERS).unwrap_or_default();
+        let text =
+            text.to_str().ok_or_else(|| Error::invalid(format_args!("{HEADERS} is not UTF-8")))?;
+        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+        let mut http = Http::new();
+        for (number, line) in lines.filter(|(_, line)| !line.is_empty()) {
+            let (origin, header) = line.split_once([' ', '\t']).unwrap_or_default();
+            let (name, value) = header.split_once(':').ok_or_else(|| {
+                Error::invalid(format_args!(
+                    "line {number} of {HEADERS} is not `https://origin Name: value`"
+                ))
+            })?;
+            http = http
+                .header(origin, name.trim(), value.trim())
+                .map_err(|why| Error::invalid(format_args!("line {number} of {HEADERS}: {why}")))?;
+        }
+        Ok(http)
+    }
+
     /// Sends a header to one origin, such as `https://config.example`, and to no other.
-    /// It is never stored or printed.
+    /// Its value is never stored or printed. Its name is part of a URL's [origin](Source::origin).
     pub fn header(mut self, origin: &str, name: &str, value: &str) -> Result<Http> {
         const RESERVED: [&str; 5] =
             ["accept-encoding", "content-length", "expect", "range", "transfer-encoding"];
@@ -128,6 +152,18 @@ impl Source for Http {
         subject.has_scheme(Http::SCHEMES)
     }
 
+    /// Without its credentials, a server may answer 404 or a sign-in page for what is there.
+    fn origin(&self, subject: &Subject) -> Option<String> {
+        let url = Url::parse(subject.as_str()).ok();
+        let sent = url.iter().flat_map(|url| self.client.headers_for(url));
+        let names: BTreeSet<_> = sent.map(|(name, _)| name.as_str()).collect();
+        Some(match &Vec::from_iter(names)[..] {
+            [] => "HTTP with no headers".into(),
+            [name] => format!("HTTP with the header {name}"),
+            names => format!("HTTP with the headers {}", names.join(", ")),
+        })
+    }
+
     fn observe(
         &self,
         subject: &Subject,
@@ -150,7 +186,7 @@ impl Source for Http {
 
     /// HTTP has no request for many tokens, but this is where a check starts.
     fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
-        self.deadlines.start_check(subjects);
+        self.deadlines.queue(subjects, self.deadlines.start());
         None
     }
 

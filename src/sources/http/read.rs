@@ -10,7 +10,8 @@ use url::Url;
 use super::client::{Silence, answered, drain, header};
 use super::{Http, parse};
 use crate::error::At;
-use crate::sources::remote::{Due, etag, failure};
+use crate::sources::remote::etag::{self, Grader, Issuer};
+use crate::sources::remote::{Due, failure};
 use crate::{Error, ErrorKind, Observation, Result, Sink, Subject, Token};
 
 const MOST_REDIRECTS: usize = 10;
@@ -24,20 +25,24 @@ impl Http {
         due: Due,
     ) -> Result<Observation> {
         let mut url = parse(subject.as_str())?;
-        let mut condition = known.and_then(Token::version);
+        let mut condition = known.and_then(etag::text_of);
         let mut is_redirected = false;
         for _ in 0..=MOST_REDIRECTS {
-            let mut response =
-                self.ask(&url, condition, due).map_err(|why| failure(subject, why.cause()))?;
+            let mut response = self
+                .ask(Method::GET, &url, condition, due)
+                .map_err(|why| failure(subject, why.cause()))?;
             match (response.status().as_u16(), condition.take().zip(known)) {
                 // The caller only wants to know whether it is still absent.
                 (200 | 203 | 204, _) if known == Some(&Token::NONE) => {
                     return Ok(Observation::Token(Token::NONE));
                 }
                 (200 | 203 | 204, _) => {
-                    let len = self.copy(subject, &mut response, content, due)?;
                     // A tag belongs to one URL, and the redirect may lead elsewhere next time.
-                    let token = if is_redirected { None } else { token(response.headers(), len) };
+                    let tag = header(response.headers(), "etag").filter(|_| !is_redirected);
+                    let tag = tag.map(str::to_owned);
+                    let mut grader = grader(tag.as_deref().unwrap_or_default(), response.headers());
+                    self.copy(subject, &mut response, content, &mut grader, due)?;
+                    let token = tag.map(|tag| etag::token(&tag, grader.earns_trust()));
                     return Ok(Observation::Content(token.unwrap_or(Token::NONE)));
                 }
                 // The server compares weakly, so a 304 under another tag is asked again in full.
@@ -61,10 +66,16 @@ impl Http {
         Err(failure(subject, format_args!("it redirects more than {MOST_REDIRECTS} times")))
     }
 
-    fn ask(&self, url: &Url, unless: Option<&str>, due: Due) -> Result<Response<Body>, Silence> {
+    pub(super) fn ask(
+        &self,
+        method: Method,
+        url: &Url,
+        unless: Option<&str>,
+        due: Due,
+    ) -> Result<Response<Body>, Silence> {
         let mut headers = vec![("cache-control", "no-cache")];
         headers.extend(unless.map(|tag| ("if-none-match", tag)));
-        let ask = || self.client.request(Method::GET, url, &headers, (), due);
+        let ask = || self.client.request(method.clone(), url, &headers, (), due);
         ask().or_else(|why| if matches!(why, Silence::Dropped(_)) { ask() } else { Err(why) })
     }
 
@@ -73,8 +84,9 @@ impl Http {
         subject: &Subject,
         response: &mut Response<Body>,
         content: &mut Sink<'_>,
+        grader: &mut Grader,
         due: Due,
-    ) -> Result<u64> {
+    ) -> Result<()> {
         let announced = response.body().content_length().unwrap_or(0);
         let mut body = response.body_mut().as_reader();
         let (mut piece, mut len) = (vec![0; 64 << 10], 0);
@@ -93,8 +105,9 @@ impl Http {
                 ));
             }
             if read == 0 {
-                return Ok(len);
+                return Ok(());
             }
+            grader.update(&piece[..read]);
             content.write_all(&piece[..read]).at(subject.as_str())?;
         }
     }
@@ -118,16 +131,30 @@ fn follow(from: &Url, headers: &HeaderMap) -> Result<Url, &'static str> {
     Ok(to)
 }
 
-fn token(headers: &HeaderMap, len: u64) -> Option<Token> {
-    let tag = header(headers, "etag")?;
+fn grader(tag: &str, headers: &HeaderMap) -> Grader {
     let date = |name| httpdate::parse_http_date(header(headers, name)?).ok();
     // Both dates are the server's. One that is missing, unreadable or ahead proves no age.
     let age = headers.contains_key("last-modified").then(|| {
         let age = date("date").zip(date("last-modified"));
         age.and_then(|(now, then)| now.duration_since(then).ok()).unwrap_or(Duration::ZERO)
     });
+    Grader::new(tag, age, issuer(headers))
+}
+
+fn issuer(headers: &HeaderMap) -> Issuer {
+    let has_any = |names: &[&str]| {
+        names.iter().any(|name| header(headers, name).is_some_and(|value| value != "null"))
+    };
     // A body that ends only with its connection may have been cut, under the tag of the whole.
-    let is_whole = ["content-length", "transfer-encoding"].iter().any(|n| headers.contains_key(*n));
-    let is_trusted = is_whole && etag::earns_trust(tag, len, age);
-    Some(if is_trusted { Token::trusted(tag) } else { Token::untrusted(tag) })
+    if !has_any(&["content-length", "transfer-encoding"]) {
+        Issuer::Unknown
+    } else if header(headers, "server") == Some("AmazonS3")
+        || has_any(&["x-amz-version-id", "x-goog-generation", "x-ms-version-id"])
+    {
+        Issuer::Store
+    } else if has_any(&["x-amz-request-id", "x-ms-request-id"]) {
+        Issuer::Gateway
+    } else {
+        Issuer::Unknown
+    }
 }

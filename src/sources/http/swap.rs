@@ -4,6 +4,7 @@ use std::io::{self, Read};
 
 use ureq::http::Method;
 use ureq::{AsSendBody, SendBody};
+use url::Url;
 
 use super::client::{Silence, answered, drain, header};
 use super::{Http, parse};
@@ -17,7 +18,7 @@ const ASK_FIRST_FROM: usize = 256 << 10;
 
 impl Server for Http {
     fn is_strong(token: &Token) -> bool {
-        token.version().is_some_and(etag::is_strong)
+        etag::text_of(token).is_some_and(etag::is_strong)
     }
 
     fn send(&self, subject: &Subject, old: Option<&Token>, new: Option<&[u8]>) -> Result<Swap> {
@@ -59,7 +60,7 @@ impl Http {
         new: Option<&[u8]>,
         body: impl AsSendBody,
     ) -> Result<Swap> {
-        let condition = match old.map(Token::version) {
+        let condition = match old.map(etag::text_of) {
             None => ("if-none-match", "*"),
             Some(Some(tag)) if etag::is_strong(tag) => ("if-match", tag),
             Some(_) => return Err(no_strong_tag(subject)),
@@ -72,6 +73,11 @@ impl Http {
         }
         let method = if new.is_some() { Method::PUT } else { Method::DELETE };
         let url = parse(subject.as_str())?;
+        let content_type = match old.and(new) {
+            Some(_) => self.content_type(&url).map_err(|why| failure(subject, why.cause()))?,
+            None => None,
+        };
+        headers.extend(content_type.as_deref().map(|value| ("content-type", value)));
         let mut response =
             match self.client.request(method, &url, &headers, body, self.deadlines.start()) {
                 Ok(response) => response,
@@ -82,7 +88,8 @@ impl Http {
         match response.status().as_u16() {
             // The tag is too young to trust. The next check hashes, and grades it again.
             200 | 201 | 204 => Ok(Swap::Done(
-                header(response.headers(), "etag").map_or(Token::NONE, Token::untrusted),
+                header(response.headers(), "etag")
+                    .map_or(Token::NONE, |tag| etag::token(tag, false)),
             )),
             412 => Ok(Swap::Refused),
             // On a create, these mean that its folder is missing.
@@ -91,6 +98,16 @@ impl Http {
             // A gateway can fail after its server has written.
             _ => Err(self.read_back(subject, new, answered(&response))),
         }
+    }
+
+    /// The type that `url` has now, which some servers drop unless a PUT sends it again.
+    fn content_type(&self, url: &Url) -> Result<Option<String>, Silence> {
+        if self.client.headers_for(url).any(|(name, _)| name == "content-type") {
+            return Ok(None);
+        }
+        let response = self.ask(Method::HEAD, url, None, self.deadlines.start())?;
+        let found = header(response.headers(), "content-type");
+        Ok(found.filter(|_| response.status().is_success()).map(str::to_owned))
     }
 
     /// A URL does not say who wrote it, and two who add one to a counter send the same bytes.

@@ -19,6 +19,8 @@ pub(super) struct Fault {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Absent,
+    /// A 404 that does not name the key as missing. It may be a proxy's, or for a wrong path.
+    NotFound,
     Unchanged,
     /// The condition of a write did not hold.
     Conflict,
@@ -48,7 +50,10 @@ impl Fault {
         let kind = match error {
             // With the bucket itself gone, nothing can be said of what was in it.
             _ if matches!(code, Some("NoSuchBucket" | "ContainerNotFound")) => Kind::Rejected,
-            Error::NotFound { .. } => Kind::Absent,
+            Error::NotFound { .. } => match (status, code) {
+                (None, _) | (_, Some("NoSuchKey" | "BlobNotFound")) => Kind::Absent,
+                _ => Kind::NotFound,
+            },
             Error::NotModified { .. } => Kind::Unchanged,
             Error::Precondition { .. } | Error::AlreadyExists { .. } => Kind::Conflict,
             Error::NotImplemented { .. } | Error::NotSupported { .. } => Kind::Unsupported,

@@ -2,6 +2,10 @@
 
 #[cfg(feature = "s3")]
 mod connector;
+#[cfg(feature = "s3")]
+mod credentials;
+#[cfg(feature = "s3")]
+mod endpoint;
 mod fault;
 mod read;
 mod runtime;
@@ -52,6 +56,16 @@ enum Stores {
     One(Arc<dyn ObjectStore>),
     #[cfg(feature = "s3")]
     S3(Box<s3::Buckets>),
+}
+
+impl Stores {
+    fn is_amazon(&self) -> bool {
+        match self {
+            Stores::One(_) => false,
+            #[cfg(feature = "s3")]
+            Stores::S3(buckets) => buckets.is_amazon(),
+        }
+    }
 }
 
 /// Where a subject is.
@@ -143,6 +157,14 @@ impl Source for Objects {
         subject.strip_prefix(&self.prefix).is_some()
     }
 
+    fn origin(&self, _: &Subject) -> Option<String> {
+        match &self.stores {
+            Stores::One(_) => None,
+            #[cfg(feature = "s3")]
+            Stores::S3(buckets) => Some(buckets.origin()),
+        }
+    }
+
     fn observe(
         &self,
         subject: &Subject,
@@ -167,7 +189,7 @@ impl Source for Objects {
 
     /// A listing may lag behind the objects, so none is used, but this is where a check starts.
     fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
-        self.deadlines.start_check(subjects);
+        self.deadlines.queue(subjects, self.deadlines.start());
         None
     }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use futures_util::TryStreamExt;
-use object_store::{GetOptions, GetResult};
+use object_store::{GetOptions, GetResult, ObjectMeta};
 
 use super::fault::{Fault, Kind};
 use super::{Objects, Place, version};
@@ -22,11 +22,21 @@ impl Objects {
         // Never a HEAD, whose 404 does not tell a missing key from a missing bucket.
         let if_none_match = known.and_then(version::condition).and_then(|known| known.e_tag);
         let options = GetOptions { if_none_match, ..GetOptions::default() };
-        let found = match (self.open(&self.place(subject)?, &options, due), known) {
+        let place = self.place(subject)?;
+        let found = match (self.open(&place, &options, due), known) {
             // The caller only wants to know whether it is still absent.
             (Ok(_), Some(&Token::NONE)) => return Ok(Observation::Token(Token::NONE)),
             (Ok(found), _) => found,
             (Err(Fault { kind: Kind::Absent, .. }), _) => return Ok(Observation::Absent),
+            // A WebDAV server has no other way to say it.
+            (Err(Fault { kind: Kind::NotFound, .. }), _)
+                if place.store.to_string() == "HttpStore" =>
+            {
+                return Ok(Observation::Absent);
+            }
+            (Err(Fault { kind: Kind::NotFound, cause, .. }), _) => {
+                return Err(failure(subject, cause + ", and did not say that the key is missing"));
+            }
             (Err(Fault { kind: Kind::Unchanged, .. }), Some(known))
                 if options.if_none_match.is_some() =>
             {
@@ -35,13 +45,15 @@ impl Objects {
             (Err(fault), _) => return Err(failure(subject, fault.cause)),
         };
         // Graded before the body is read, since waiting never makes a token trusted.
-        let (token, size) = (version::graded(&found.meta), found.meta.size);
+        let mut grader = version::grader(&found.meta, self.stores.is_amazon());
+        let ObjectMeta { e_tag, version, size, .. } = found.meta.clone();
         let (mut body, mut len) = (found.into_stream(), 0);
         while len <= size {
             let next = self.run(due, async move { Ok((body.try_next().await?, body)) });
             let (Some(piece), rest) = next.map_err(|fault| failure(subject, fault.cause))? else {
                 break;
             };
+            grader.update(&piece);
             content.write_all(&piece).at(subject.as_str())?;
             (body, len) = (rest, len + piece.len() as u64);
         }
@@ -51,6 +63,7 @@ impl Objects {
                 format_args!("{len} bytes came, not the {size} announced"),
             ));
         }
+        let token = version::token(e_tag.as_deref(), version.as_deref(), grader.earns_trust());
         Ok(Observation::Content(token))
     }
 

@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::{ClientConfigKey, ObjectStore, RetryConfig};
-use url::{Host, Url};
 
 use super::connector::NoRedirects;
 use super::fault::Fault;
-use super::{Objects, Stores};
+use super::{Objects, Stores, credentials, endpoint};
+use crate::sources::Preconditions;
 use crate::sources::remote::PerProcess;
-use crate::sources::{Preconditions, refuse_credentials};
 use crate::{Error, Result};
 
 const S3: &str = "s3://";
@@ -20,8 +19,8 @@ const S3: &str = "s3://";
 pub(super) struct Buckets {
     config: AmazonS3Builder,
     endpoint: Option<String>,
-    /// There are no keys, and the instance's metadata service must not be asked for any.
-    lacks_keys: bool,
+    /// What to set, if there are no credentials and the metadata service must not be asked.
+    lacking: Option<&'static str>,
     opened: PerProcess<Mutex<HashMap<String, Arc<dyn ObjectStore>>>>,
 }
 
@@ -32,16 +31,22 @@ impl Objects {
     /// [`probe`](Objects::probe) or [`enforces`](Objects::enforces).
     pub fn s3_from_env() -> Objects {
         let config = AmazonS3Builder::from_env();
-        let is_disabled = std::env::var("AWS_EC2_METADATA_DISABLED");
-        let is_disabled = is_disabled.is_ok_and(|value| value.eq_ignore_ascii_case("true"));
-        let lacks_keys = lacks_keys(&config, is_disabled);
-        Objects::over_buckets(config, lacks_keys)
+        let url = endpoint::of(&config).and_then(|text| endpoint::parse(&text));
+        // A cloud's keys are of no use to a server on this machine.
+        let is_local = url.is_some_and(|url| endpoint::is_loopback(&url));
+        let may_ask_metadata = !is_local && !credentials::metadata_is_disabled();
+        let lacking = credentials::lacking(&config, may_ask_metadata);
+        Objects::over_buckets(config, lacking)
     }
 
     /// As [`Objects::s3_from_env`], with this configuration. Its bucket, retries, time-out
     /// and HTTP connector are replaced: `object_store`'s takes a session token along a redirect.
     pub fn s3(config: AmazonS3Builder) -> Objects {
-        Objects::over_buckets(config, false)
+        let is_disabled = credentials::metadata_is_disabled();
+        Objects::over_buckets(
+            if is_disabled { credentials::without_metadata(config) } else { config },
+            None,
+        )
     }
 
     /// The S3 endpoint, unless it is Amazon's.
@@ -53,17 +58,33 @@ impl Objects {
         }
     }
 
-    fn over_buckets(config: AmazonS3Builder, lacks_keys: bool) -> Objects {
+    fn over_buckets(config: AmazonS3Builder, lacking: Option<&'static str>) -> Objects {
         let config = config.with_http_connector(NoRedirects);
-        let endpoint = endpoint(&config);
+        let endpoint = endpoint::of(&config);
         let is_amazon = endpoint.is_none();
-        let buckets = Buckets { config, endpoint, lacks_keys, opened: PerProcess::new() };
+        let buckets = Buckets { config, endpoint, lacking, opened: PerProcess::new() };
         Objects::over(S3.into(), Stores::S3(Box::new(buckets)))
             .enforces(S3, Preconditions { create: is_amazon, replace: is_amazon, remove: false })
     }
 }
 
 impl Buckets {
+    pub fn is_amazon(&self) -> bool {
+        self.endpoint.is_none()
+    }
+
+    /// Buckets of one name on two servers are two buckets, and a stranger may be shown less.
+    pub fn origin(&self) -> String {
+        let region = self.config.get_config_value(&Key::Region).unwrap_or_default();
+        let server = match &self.endpoint {
+            None if region.starts_with("us-gov-") => "Amazon's S3 in GovCloud".into(),
+            None => "Amazon's S3".into(),
+            Some(text) => endpoint::describe(text),
+        };
+        let is_unsigned = is_on(&self.config, Key::SkipSignature);
+        if is_unsigned { server + " with unsigned requests" } else { server }
+    }
+
     pub fn open(&self, bucket: &str, deadline: Duration) -> Result<Arc<dyn ObjectStore>> {
         let opened = self.opened.get(|| Ok(Mutex::default()))?;
         let mut opened = opened.lock().unwrap_or_else(PoisonError::into_inner);
@@ -83,19 +104,23 @@ impl Buckets {
         {
             return Err(invalid("that is not the name of a bucket"));
         }
-        if self.lacks_keys {
-            return Err(invalid(
-                "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public bucket",
-            ));
+        if let Some(advice) = self.lacking {
+            return Err(invalid(advice));
         }
         let mut config = self.config.clone();
-        if let Some(endpoint) = &self.endpoint {
-            let url = refuse_credentials(endpoint).ok().and_then(|()| Url::parse(endpoint).ok());
-            let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
-            let url =
-                url.ok_or_else(|| invalid("the endpoint must be an HTTP URL without credentials"))?;
+        if let Some(text) = &self.endpoint {
+            let url = endpoint::parse(text)
+                .ok_or_else(|| invalid("the endpoint must be an HTTP URL without credentials"))?;
+            // The bucket's name is then not sent, so any name would reach the endpoint's own bucket.
+            if is_on(&config, Key::VirtualHostedStyleRequest) && !endpoint::names(&url, bucket) {
+                return Err(invalid(&format!(
+                    "with AWS_VIRTUAL_HOSTED_STYLE_REQUEST the endpoint must name the bucket, \
+                     and {} does not name this one",
+                    endpoint::describe(text)
+                )));
+            }
             let allow_http = Key::Client(ClientConfigKey::AllowHttp);
-            if is_loopback(&url) {
+            if endpoint::is_loopback(&url) {
                 config = config.with_allow_http(true);
             } else if url.scheme() == "http" && !is_on(&config, allow_http) {
                 return Err(invalid(
@@ -112,58 +137,20 @@ impl Buckets {
             )
             .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
             .build();
-        Ok(Arc::new(store.map_err(|error| invalid(&Fault::of(&error).cause))?))
+        let store = store.map_err(|error| invalid(&Fault::of(&error).cause))?;
+        // A builder's URL outranks its bucket, and only the store that is built shows which won.
+        if store.to_string() != format!("AmazonS3({bucket})") {
+            return Err(invalid("the builder's URL names another bucket"));
+        }
+        Ok(Arc::new(store))
     }
 }
 
-fn endpoint(config: &AmazonS3Builder) -> Option<String> {
-    config.get_config_value(&Key::S3Endpoint).or_else(|| config.get_config_value(&Key::Endpoint))
-}
-
-/// `object_store` falls back on the metadata service whatever the environment says,
-/// and a cloud's keys are of no use to a server on this machine.
-fn lacks_keys(config: &AmazonS3Builder, metadata_is_disabled: bool) -> bool {
-    let ways = [
-        Key::AccessKeyId,
-        Key::WebIdentityTokenFile,
-        Key::ContainerCredentialsRelativeUri,
-        Key::ContainerCredentialsFullUri,
-    ];
-    let is_local =
-        endpoint(config).is_some_and(|url| Url::parse(&url).is_ok_and(|url| is_loopback(&url)));
-    (metadata_is_disabled || is_local)
-        && !is_on(config, Key::SkipSignature)
-        && ways.iter().all(|way| config.get_config_value(way).is_none())
-}
-
-fn is_on(config: &AmazonS3Builder, key: Key) -> bool {
+pub(super) fn is_on(config: &AmazonS3Builder, key: Key) -> bool {
     is_yes(config.get_config_value(&key))
 }
 
 pub(super) fn is_yes(value: Option<String>) -> bool {
-    let value = value.unwrap_or_default().to_ascii_lowercase();
+    let value = value.unwrap_or_default().trim().to_ascii_lowercase();
     matches!(&*value, "1" | "true" | "on" | "yes" | "y")
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_metadata_service_is_not_asked_if_it_is_disabled_or_the_server_is_local() {
-        let local = AmazonS3Builder::new().with_endpoint("http://127.0.0.1:9000");
-        assert!(lacks_keys(&local, false));
-        assert!(lacks_keys(&AmazonS3Builder::new(), true));
-        assert!(!lacks_keys(&AmazonS3Builder::new(), false));
-        assert!(!lacks_keys(&local.clone().with_skip_signature(true), true));
-        assert!(!lacks_keys(&local.with_access_key_id("dummy"), true));
-    }
 }

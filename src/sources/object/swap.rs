@@ -3,7 +3,9 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::SystemTime;
 
-use object_store::{Attribute, GetOptions, ObjectStoreExt, PutMode, PutOptions, PutPayload};
+use object_store::{
+    Attribute, Attributes, GetOptions, ObjectStoreExt, PutMode, PutOptions, PutPayload,
+};
 
 use super::fault::{Fault, Kind};
 use super::{Objects, Place, version};
@@ -34,6 +36,9 @@ impl Server for Objects {
         };
         let (place, mark) = (self.place(subject)?, unique_mark());
         let mut marked = PutOptions::from(mode.clone());
+        if old.is_some() {
+            marked.attributes = self.attributes(&place).map_err(|it| failure(subject, it.cause))?;
+        }
         marked.attributes.insert(MARK, mark.clone().into());
         let outcome = self.put(&place, &payload, marked).or_else(|fault| match fault.kind {
             // Not every store keeps metadata.
@@ -54,7 +59,7 @@ impl Server for Objects {
         match fault.kind {
             _ if may_have_landed => Err(Error::unconfirmed(subject, fault.cause, false)),
             Kind::Conflict => Ok(Swap::Refused),
-            Kind::Absent if old.is_some() => Ok(Swap::Refused),
+            Kind::Absent | Kind::NotFound if old.is_some() => Ok(Swap::Refused),
             Kind::Unsupported => Err(unenforced(&fault.cause)),
             _ => Err(failure(subject, fault.cause)),
         }
@@ -63,7 +68,7 @@ impl Server for Objects {
     fn discard(&self, subject: &Subject) -> Result<()> {
         let Place { store, key } = self.place(subject)?;
         match self.run(self.deadlines.start(), async move { store.delete(&key).await }) {
-            Ok(()) | Err(Fault { kind: Kind::Absent, .. }) => Ok(()),
+            Ok(()) | Err(Fault { kind: Kind::Absent | Kind::NotFound, .. }) => Ok(()),
             Err(fault) => Err(failure(subject, fault.cause)),
         }
     }
@@ -80,6 +85,17 @@ impl Objects {
         let put = async move { store.put_opts(&key, payload, options).await };
         let done = self.run(self.deadlines.start(), put)?;
         Ok(version::young(done.e_tag.as_deref(), done.version.as_deref()))
+    }
+
+    /// The content type, metadata and the like, which a put drops unless it sends them again.
+    fn attributes(&self, place: &Place) -> Result<Attributes, Fault> {
+        let options = GetOptions { head: true, ..GetOptions::default() };
+        match self.open(place, &options, self.deadlines.start()) {
+            Ok(found) => Ok(found.attributes),
+            // The put's condition deals with that.
+            Err(Fault { kind: Kind::Absent | Kind::NotFound, .. }) => Ok(Attributes::new()),
+            Err(fault) => Err(fault),
+        }
     }
 
     /// The object's token, if it is the write with this mark.

@@ -5,31 +5,31 @@ use std::time::{Duration, SystemTime};
 use object_store::{ObjectMeta, UpdateVersion};
 
 use crate::Token;
-use crate::sources::remote::etag;
+use crate::sources::remote::etag::{self, Grader, Issuer};
 
 const JOINT: &str = " version ";
 
-/// The token of bytes that were read with `meta`.
-pub(super) fn graded(meta: &ObjectMeta) -> Token {
-    let Some(tag) = &meta.e_tag else { return Token::NONE };
+/// For bytes that come with `meta`.
+pub(super) fn grader(meta: &ObjectMeta, is_amazon: bool) -> Grader {
     // A store does not pass on its server's clock, so the age is by this one.
     let age = SystemTime::from(meta.last_modified).elapsed().unwrap_or(Duration::ZERO);
-    let text = joined(tag, meta.version.as_deref());
-    if etag::earns_trust(tag, meta.size, Some(age)) {
-        Token::trusted(text)
-    } else {
-        Token::untrusted(text)
-    }
+    let is_versioned = meta.version.as_ref().is_some_and(|version| version != "null");
+    let issuer = if is_amazon || is_versioned { Issuer::Store } else { Issuer::Gateway };
+    Grader::new(meta.e_tag.as_deref().unwrap_or_default(), Some(age), issuer)
+}
+
+pub(super) fn token(tag: Option<&str>, version: Option<&str>, is_trusted: bool) -> Token {
+    tag.map_or(Token::NONE, |tag| etag::token(&joined(tag, version), is_trusted))
 }
 
 /// The token of bytes that were written a moment ago.
 pub(super) fn young(tag: Option<&str>, version: Option<&str>) -> Token {
-    tag.map_or(Token::NONE, |tag| Token::untrusted(joined(tag, version)))
+    token(tag, version, false)
 }
 
 /// `None` unless the token has a strong tag.
 pub(super) fn condition(token: &Token) -> Option<UpdateVersion> {
-    let text = token.version()?;
+    let text = etag::text_of(token)?;
     let (tag, version) = text.split_once(JOINT).map_or((text, None), |(a, b)| (a, Some(b)));
     etag::is_strong(tag)
         .then(|| UpdateVersion { e_tag: Some(tag.into()), version: version.map(String::from) })

@@ -1,24 +1,108 @@
 //! How far an ETag can be trusted.
+//!
+//! Most file servers make theirs of mtime and size, which a deploy that pins mtime fools at any
+//! age, and some hash the two so that they look like a digest. So a tag's look earns it nothing.
 
 use std::time::Duration;
 
+use sha2::digest::DynDigest;
+
+use crate::Token;
 use crate::token::Stamp;
+
+/// Starts the text of every token. Format 1 stored bare tags, trusted by a laxer rule, and
+/// without this a tag is never sent as a condition.
+const LABEL: &str = "ETag ";
+
+/// Who made a tag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Issuer {
+    Unknown,
+    /// It speaks an object store's protocol, but may be a gateway to plain files.
+    Gateway,
+    /// A store that nothing can write behind: Amazon's S3, or one that versions its objects.
+    Store,
+}
+
+/// Grades a tag against the body that came with it.
+pub struct Grader(Proof);
+
+enum Proof {
+    None,
+    /// Its issuer makes a new tag for every write.
+    Issuer,
+    /// The tag seems to hold this digest of the body.
+    Digest(Vec<u8>, Box<dyn DynDigest>),
+}
+
+impl Grader {
+    /// `age` is `None` if the server gives no dates.
+    pub fn new(tag: &str, age: Option<Duration>, issuer: Issuer) -> Grader {
+        let is_settled = age.is_none_or(|age| age.as_nanos() >= Stamp::SETTLING_NANOS as u128);
+        Grader(match issuer {
+            _ if !is_strong(tag) || !is_settled => Proof::None,
+            Issuer::Store => Proof::Issuer,
+            Issuer::Gateway if names_an_upload(tag) => Proof::Issuer,
+            _ => claimed_digest(tag),
+        })
+    }
+
+    pub fn update(&mut self, piece: &[u8]) {
+        if let Proof::Digest(_, hasher) = &mut self.0 {
+            hasher.update(piece);
+        }
+    }
+
+    /// Whether a later match proves the same bytes. It has had the whole body.
+    pub fn earns_trust(self) -> bool {
+        match self.0 {
+            Proof::None => false,
+            Proof::Issuer => true,
+            Proof::Digest(claimed, hasher) => *hasher.finalize() == *claimed,
+        }
+    }
+}
+
+pub fn token(text: &str, is_trusted: bool) -> Token {
+    let text = [LABEL, text].concat();
+    if is_trusted { Token::trusted(text) } else { Token::untrusted(text) }
+}
+
+/// The text that [`token`] was given.
+pub fn text_of(token: &Token) -> Option<&str> {
+    token.version()?.strip_prefix(LABEL)
+}
 
 /// Whether it can be the condition of a write. An empty one makes some servers overwrite.
 pub fn is_strong(tag: &str) -> bool {
     !tag.starts_with("W/") && !matches!(tag.trim_matches('"'), "" | "*") && !tag.contains(',')
 }
 
-/// Whether a later match proves the same bytes. `age` is `None` if the server gives no dates.
-pub fn earns_trust(tag: &str, len: u64, age: Option<Duration>) -> bool {
-    let is_settled = age.is_none_or(|age| age.as_nanos() >= Stamp::SETTLING_NANOS as u128);
-    is_strong(tag) && is_settled && !is_a_stat(tag, len)
+fn claimed_digest(tag: &str) -> Proof {
+    let longest = tag.split(|c: char| !c.is_ascii_hexdigit()).max_by_key(|run| run.len());
+    let claimed = longest.and_then(|run| hex::decode(run).ok()).unwrap_or_default();
+    let hasher: Box<dyn DynDigest> = match claimed.len() {
+        16 => Box::new(md5::Md5::default()),
+        20 => Box::new(sha1::Sha1::default()),
+        32 => Box::new(sha2::Sha256::default()),
+        _ => return Proof::None,
+    };
+    Proof::Digest(claimed, hasher)
 }
 
-/// File servers join mtime and size, which a deploy that pins mtime fools at any age.
-fn is_a_stat(tag: &str, len: u64) -> bool {
-    let is_len = |field| [16, 10].iter().any(|base| u64::from_str_radix(field, *base) == Ok(len));
-    tag.contains('-') && tag.trim_matches('"').split('-').any(is_len)
+/// S3's digest of an upload's parts with their number, or Azure's time of the write.
+fn names_an_upload(tag: &str) -> bool {
+    // A gateway gives zeros for a file that was not uploaded through it.
+    let is_hex = |text: &str, len| {
+        text.len() == len
+            && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+            && text.bytes().any(|digit| digit != b'0')
+    };
+    let tag = tag.trim_matches('"');
+    match tag.split_once('-') {
+        Some((digest, parts)) => is_hex(digest, 32) && matches!(parts.parse(), Ok(1..=10_000)),
+        None => tag.strip_prefix("0x").is_some_and(|time| is_hex(time, 15)),
+    }
 }
 
 #[cfg(test)]
@@ -26,19 +110,44 @@ mod tests {
     use super::*;
 
     const OLD: Option<Duration> = Some(Duration::from_secs(3));
+    const MD5: &str = "\"900150983cd24fb0d6963f7d28e17f72\"";
+
+    fn earns_trust(tag: &str, body: &str, age: Option<Duration>, issuer: Issuer) -> bool {
+        let mut grader = Grader::new(tag, age, issuer);
+        body.as_bytes().chunks(2).for_each(|piece| grader.update(piece));
+        grader.earns_trust()
+    }
 
     #[test]
-    fn a_tag_that_holds_the_length_never_earns_trust() {
-        for tag in ["\"65a1b2c3-1f\"", "\"1f-60e3c1a2b3c4d\"", "\"9a-1f-60e3\"", "\"17.5-31-99\""] {
-            assert!(!earns_trust(tag, 31, OLD), "{tag}");
-            assert!(earns_trust(tag, 32, OLD), "{tag}");
+    fn a_digest_earns_trust_only_with_the_body_that_it_is_of() {
+        for tag in [
+            MD5,
+            "\"A9993E364706816ABA3E25717850C26C9CD0D89D\"",
+            "\"sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad\"",
+        ] {
+            for issuer in [Issuer::Unknown, Issuer::Gateway] {
+                assert!(earns_trust(tag, "abc", OLD, issuer), "{tag}");
+                assert!(!earns_trust(tag, "abd", OLD, issuer), "{tag}");
+            }
         }
     }
 
     #[test]
-    fn a_tag_earns_trust_at_three_seconds() {
-        assert!(!earns_trust("\"abc\"", 1, Some(Duration::from_millis(2999))));
-        assert!(earns_trust("\"abc\"", 1, OLD));
+    fn the_tag_of_an_upload_earns_trust_only_from_an_object_store() {
+        for tag in ["\"9b2cf535f27731c974343645a3985328-12\"", "\"0x8DC0A1B2C3D4E5F\""] {
+            assert!(earns_trust(tag, "abc", OLD, Issuer::Gateway), "{tag}");
+            assert!(!earns_trust(tag, "abc", OLD, Issuer::Unknown), "{tag}");
+        }
+        assert!(!earns_trust(&format!("{}-1", "0".repeat(32)), "abc", OLD, Issuer::Gateway));
+    }
+
+    #[test]
+    fn a_tag_earns_trust_at_three_seconds_and_never_if_weak() {
+        for issuer in [Issuer::Unknown, Issuer::Store] {
+            assert!(!earns_trust(MD5, "abc", Some(Duration::from_millis(2999)), issuer));
+            assert!(earns_trust(MD5, "abc", OLD, issuer));
+            assert!(!earns_trust(&format!("W/{MD5}"), "abc", OLD, issuer));
+        }
     }
 
     #[test]

@@ -1,6 +1,5 @@
 //! What HTTP servers and object stores have in common.
 
-mod deadlines;
 mod declared;
 pub(super) mod etag;
 mod per_process;
@@ -8,7 +7,7 @@ mod probe;
 
 use std::fmt::Display;
 
-pub(super) use deadlines::{Deadlines, Due};
+pub(super) use super::deadlines::{Deadlines, Due};
 pub(super) use declared::Declared;
 pub(super) use per_process::PerProcess;
 pub(super) use probe::{Server, probe};

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use drift_witness::Digest;
-
-use super::stub::{Reply, Request, Stub, reply};
+use super::stub::{Reply, Request, Stub, md5_tag, reply};
 
 const MARK: &str = "x-amz-meta-driftwitnesswrite";
 
@@ -37,10 +35,9 @@ impl Shelf {
     }
 
     pub fn answer(&self, request: &Request) -> Reply {
-        let tag_of = |body: &[u8]| format!("\"{}\"", Digest::of(body));
         let mut items = self.0.lock().unwrap();
         let item = items.get(&request.target);
-        let tag = item.map(|item| tag_of(&item.body));
+        let tag = item.map(|item| md5_tag(&item.body));
         let matches = |name| {
             request
                 .header(name)
@@ -48,7 +45,7 @@ impl Shelf {
         };
         let holds = matches("if-match") != Some(false) && matches("if-none-match") != Some(true);
         match (&*request.method, item.zip(tag.as_deref())) {
-            ("GET" | "HEAD", None) => reply(404, &[], ""),
+            ("GET" | "HEAD", None) => reply(404, &[], "<Error><Code>NoSuchKey</Code></Error>"),
             ("GET" | "HEAD", Some((item, tag))) => {
                 let headers = [
                     ("ETag", tag),
@@ -63,7 +60,7 @@ impl Shelf {
             ("PUT", _) => {
                 let mark = request.header(MARK).unwrap_or("none").into();
                 items.insert(request.target.clone(), Item { body: request.body.clone(), mark });
-                reply(200, &[("ETag", &tag_of(&request.body))], "")
+                reply(200, &[("ETag", &md5_tag(&request.body))], "")
             }
             ("DELETE", _) => reply(items.remove(&request.target).map_or(404, |_| 204), &[], ""),
             _ => reply(405, &[], ""),

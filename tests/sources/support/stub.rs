@@ -119,6 +119,10 @@ impl Stub {
                 log.lock().unwrap().push(request.clone());
                 let answer = current.lock().unwrap().clone();
                 match answer(&request) {
+                    Reply::Whole(bytes) if request.method == "HEAD" => {
+                        let end = bytes.windows(4).position(|four| four == b"\r\n\r\n");
+                        stream.write_all(&bytes[..end.unwrap() + 4])?;
+                    }
                     Reply::Whole(bytes) => stream.write_all(&bytes)?,
                     Reply::Cut(start) => return stream.write_all(start.as_bytes()),
                     Reply::Stalled(start) => stream.write_all(start.as_bytes())?,
@@ -144,4 +148,9 @@ impl Stub {
     pub fn requests(&self) -> Vec<Request> {
         std::mem::take(&mut self.requests.lock().unwrap())
     }
+}
+
+/// An ETag as S3 makes it, which earns trust.
+pub fn md5_tag(body: &[u8]) -> String {
+    format!("\"{}\"", hex::encode(<md5::Md5 as md5::Digest>::digest(body)))
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::Subject;
 
+#[derive(Debug)]
 pub(crate) struct Deadlines {
     pub allowed: Duration,
     /// Subjects that a check has announced and not yet come to, once for each such check.
@@ -13,7 +14,7 @@ pub(crate) struct Deadlines {
 }
 
 /// When a call must be over.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Due {
     started: Instant,
     allowed: Duration,
@@ -34,8 +35,7 @@ impl Deadlines {
 
     /// A check surveys its subjects and then observes each. Their time runs from the
     /// survey, so that a queue of dead servers takes one deadline and not one each.
-    pub fn start_check(&self, subjects: &[&Subject]) {
-        let due = self.start();
+    pub fn queue(&self, subjects: &[&Subject], due: Due) {
         let mut queued = self.queued.lock().unwrap_or_else(PoisonError::into_inner);
         for subject in subjects {
             queued.entry(Subject::clone(subject)).or_default().push(due);
@@ -57,6 +57,11 @@ impl Due {
     /// `None` once the time is up.
     pub fn left(self) -> Option<Duration> {
         self.allowed.checked_sub(self.started.elapsed()).filter(|left| !left.is_zero())
+    }
+
+    /// As much time again, from now.
+    pub fn renewed(self) -> Due {
+        Due { started: Instant::now(), ..self }
     }
 
     pub fn missed(self) -> String {
