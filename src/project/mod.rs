@@ -26,7 +26,7 @@ use crate::claim::{Claims, Local};
 use crate::error::At;
 use crate::root::Root;
 use crate::sources::git::repository_of;
-use crate::sources::{Probe, Sources};
+use crate::sources::{Git, Probe, Sources};
 use crate::store::Store;
 use crate::store::scope::Scope;
 pub use crate::store::scope::ScopeInfo;
@@ -97,8 +97,10 @@ impl Project {
 
     fn new((place, config): (Place, Config)) -> Result<Project> {
         let (place, store, local_claims) = open_state(place)?;
-        let sources =
-            Arc::new(Sources::new(Root::of_project(place.root.clone(), place.state.clone())));
+        let sources = Arc::new(Sources::with_git(
+            Git::new(&place.root).deadline(config.deadline()),
+            Root::of_project(place.root.clone(), place.state.clone()),
+        ));
         let config = Arc::new(config);
         let remotes: Arc<[_]> = remote::KINDS
             .iter()

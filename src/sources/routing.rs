@@ -33,6 +33,8 @@ pub(crate) struct Sources {
 struct Table {
     /// The latest comes last and is asked first.
     attached: Vec<Arc<dyn Source>>,
+    /// The root's, with the deadline of the `Git` that was attached last.
+    git: Option<Arc<Git>>,
     /// The sources that each subject was fetched from, the latest last.
     routes: HashMap<Subject, Vec<Route>>,
 }
@@ -70,6 +72,9 @@ impl Sources {
 
     pub fn attach(&self, source: Arc<dyn Source>) {
         self.change(|table| {
+            if let Some(attached) = as_git(&*source) {
+                table.git = Some(Arc::new(self.git.with_deadline_of(attached)));
+            }
             table.attached.retain(|other| !Arc::ptr_eq(other, &source));
             table.attached.push(source);
         });
@@ -139,7 +144,7 @@ impl Sources {
     pub fn of(&self, record: &Record) -> Result<Arc<dyn Source>> {
         let (subject, origin) = (&record.subject, record.origin.as_ref());
         if origin.is_some_and(|origin| **origin == AS_NAMED) {
-            return Ok(self.git.clone());
+            return Ok(self.git());
         }
         let found = self.built_in(subject).or_else(|| self.find(subject, origin));
         found.ok_or_else(|| match (self.serving(subject), origin) {
@@ -197,13 +202,19 @@ impl Sources {
         Subject::named(format!("{GIT}{}:{name}", self.root().shorten_real(top)))
     }
 
+    fn git(&self) -> Arc<Git> {
+        let tables = self.tables.read().unwrap_or_else(PoisonError::into_inner);
+        let attached = |scope| tables.get(scope)?.git.clone();
+        attached(&self.scope).or_else(|| attached(&None)).unwrap_or_else(|| self.git.clone())
+    }
+
     fn built_in(&self, subject: &Subject) -> Option<Arc<dyn Source>> {
         if subject.is_file() {
             Some(self.files.clone())
         } else if subject.is_listing() {
             Some(self.listings.clone())
         } else {
-            subject.git_parts()?.0.map(|_| self.git.clone() as _)
+            subject.git_parts()?.0.map(|_| self.git() as _)
         }
     }
 

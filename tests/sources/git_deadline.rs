@@ -47,7 +47,7 @@ fn a_git_that_hangs_makes_every_ref_unknown_at_one_deadline() {
     assert!(Command::new("mkfifo").arg(config).status().unwrap().success());
     let report = reads.verify();
     assert_eq!(report.findings().len(), 300);
-    report.findings().iter().for_each(|it| assert_verdict(it.clone(), Unknown, "timed out"));
+    report.findings().iter().for_each(|it| assert_verdict(it.clone(), Unknown, "deadline of 2s"));
 }
 
 #[test]

@@ -67,6 +67,10 @@ impl Git {
         Git { deadlines: Arc::new(Deadlines::new(deadline)), ..self }
     }
 
+    pub(crate) fn with_deadline_of(&self, other: &Git) -> Git {
+        self.clone().deadline(other.deadlines.allowed)
+    }
+
     /// The top folder of the repository that `subject` is of, or where that was looked for.
     pub(crate) fn repository(&self, subject: &Subject) -> PathBuf {
         match folder_of(subject) {
