@@ -166,5 +166,25 @@ impl<T> At<T> for io::Result<T> {
 
 /// Whether the error means that nothing is at the path.
 pub(crate) fn is_absence(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+    let is_offline = cfg!(windows) && error.raw_os_error().is_some_and(is_offline_on_windows);
+    !is_offline && matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// The standard library files these under `NotFound`, though nobody looked for the file.
+fn is_offline_on_windows(code: i32) -> bool {
+    const INVALID_DRIVE: i32 = 15;
+    const BAD_NETPATH: i32 = 53;
+    const BAD_NET_NAME: i32 = 67;
+    matches!(code, INVALID_DRIVE | BAD_NETPATH | BAD_NET_NAME)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn on_windows_a_missing_drive_server_or_share_is_not_a_missing_file() {
+        assert_eq!(
+            [2, 3, 15, 53, 67].map(super::is_offline_on_windows),
+            [false, false, true, true, true]
+        );
+    }
 }

@@ -97,7 +97,8 @@ fn by_token(was: &Token, now: &Token, trust: Trust) -> Judgement {
             Kind::Stamp { stamp: now, boot: this_boot, .. },
         ) if boot == this_boot => {
             // Only the filesystems on which trust is earned are known to report true sizes.
-            let sizes_are_true = *grade == Grade::Earned && was.device == now.device;
+            let sizes_are_true =
+                *grade == Grade::Earned && (was.device, was.mount) == (now.device, now.mount);
             if was == now {
                 Judgement::Fresh(BasisKind::Token)
             } else if sizes_are_true && was.size != now.size {
@@ -181,6 +182,7 @@ mod tests {
             Stamp { ctime: 21, ..STAMP },
             Stamp { inode: 31, ..STAMP },
             Stamp { device: 41, ..STAMP },
+            Stamp { mount: 51, ..STAMP },
         ] {
             assert_eq!(look(Grade::Earned, now, Trust::Earned), Judgement::Hash, "{now:?}");
         }

@@ -185,8 +185,10 @@ impl Record {
         edit: &Splices,
         must_have_seen: bool,
     ) -> Result<(), Change> {
-        let applied =
-            self.view().filter(|_| !self.read_twice).map(|view| view.apply(edit, must_have_seen));
+        let applied = self
+            .view()
+            .filter(|_| !self.read_twice)
+            .map(|view| view.apply(edit, reading.content.as_deref(), must_have_seen));
         match applied {
             Some(Ok(_)) => Ok(()),
             Some(Err(Blocked::Unseen(lines))) => {
@@ -199,7 +201,7 @@ impl Record {
     /// Takes in the reader's own edit of `before`, and nothing else that `after` holds.
     pub fn take_edit(&mut self, before: crate::Digest, edit: &Splices, after: &Reading) {
         let believed = self.view().or((self.seen.digest() == Some(before)).then_some(&edit.base));
-        if let Some(Ok(view)) = believed.map(|view| view.apply(edit, false)) {
+        if let Some(Ok(view)) = believed.map(|view| view.apply(edit, None, false)) {
             self.believe(view, after);
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::backoff::Backoff;
 use crate::check::name_unfinished_copy;
 use crate::judge::Now;
-use crate::lines::{self, Edit, Edited, Splices};
+use crate::lines::{self, Edit, Edited, Splices, Wide};
 use crate::printable::some_of;
 use crate::reading::{Reading, not_found};
 use crate::record::Record;
@@ -30,7 +30,7 @@ pub(crate) struct Writer<'a> {
     pub subject: &'a Subject,
     /// What the caller has seen of the subject, under each of its spellings.
     pub known: &'a dyn Fn(&Reading) -> Result<Vec<Record>>,
-    /// The last thing to pass before the swap.
+    /// The last thing to pass before the swap. For a file it runs with the lock held.
     pub gate: &'a dyn Fn() -> Result<()>,
 }
 
@@ -70,11 +70,13 @@ impl Writer<'_> {
             .as_deref()
             .map(|new| self.source.normalise(self.subject, expected, new))
             .transpose()?;
-        (self.gate)()?;
-        let Swap::Done(token) = self.source.swap(self.subject, expected, content.as_deref())?
-        else {
-            return Ok(None);
+        let swapped = if self.subject.is_file() {
+            self.files.swap_if(self.subject, expected, content.as_deref(), self.gate)?
+        } else {
+            (self.gate)()?;
+            self.source.swap(self.subject, expected, content.as_deref())?
         };
+        let Swap::Done(token) = swapped else { return Ok(None) };
         let after =
             content.map_or(Reading::unread(Now::Absent), |content| Reading::of(content, token));
         Ok(Some(Landed { known, edit: before.digest().zip(edit), before, after }))
@@ -117,7 +119,17 @@ impl Writer<'_> {
         };
         let content = now.content.as_deref().ok_or_else(|| lines::too_large(self.subject))?;
         let edit = Edit::new(old, new, content);
-        let place = match edit.find_once(content) {
+        let found = edit.find_once(content);
+        if let Some(wide) = Wide::of(content)
+            && !found.as_ref().is_ok_and(|place| wide.fits(old, new, place))
+        {
+            return require_unchanged().and(Err(Error::invalid(format_args!(
+                "{} is {} text. Give the old text, which must occur once, and the new text in that \
+                 encoding, or convert the file to UTF-8",
+                self.subject, wide.name
+            ))));
+        }
+        let place = match found {
             Ok(place) => place,
             // Someone else's change is the likelier cause, and the more useful one to hear of.
             Err(places) => return require_unchanged().and(Err(self.misplaced(&places, content))),

@@ -7,6 +7,7 @@ use std::ops::{Range, RangeInclusive};
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 use serde::{Deserialize, Serialize};
 
+use super::place::Places;
 use super::{ALL, Difference, Line, View, same_lines};
 
 /// Old text and what takes its place, with the line ends that the file uses.
@@ -144,8 +145,17 @@ impl Splices {
 
 impl View {
     /// This view with the reader's own edit in it, if the edit's lines are as the view has them.
-    pub fn apply(&self, edit: &Splices, must_have_seen: bool) -> Result<View, Blocked> {
+    ///
+    /// `content` is the text that the edit is to be made on, unless it has been made already.
+    pub fn apply(
+        &self,
+        edit: &Splices,
+        content: Option<&[u8]>,
+        must_have_seen: bool,
+    ) -> Result<View, Blocked> {
         let differences = self.differences(&edit.base);
+        let changed = content.filter(|_| !differences.is_empty());
+        let surroundings = changed.and_then(|content| Places::new(self, &edit.base, content));
         let mut places = HashMap::new();
         let mut located = Vec::new();
         for splice in &edit.splices {
@@ -164,6 +174,9 @@ impl View {
                 start = start.or(believed.first().copied().filter(|_| *present == 1));
             }
             let start = start.ok_or(Blocked::Changed)?;
+            if surroundings.as_ref().is_some_and(|places| !places.are_same(start, &splice.lines)) {
+                return Err(Blocked::Changed);
+            }
             let believed = start..start + own.len();
             if must_have_seen && !self.lines[believed.clone()].iter().all(|line| line.is_seen()) {
                 return Err(Blocked::Unseen(splice.lines.start + 1..=splice.lines.end));

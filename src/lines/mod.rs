@@ -3,6 +3,8 @@
 mod edit;
 mod merge;
 mod pages;
+mod place;
+mod wide;
 
 use std::ops::{Range, RangeInclusive};
 
@@ -11,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use edit::{Blocked, Edit, Edited, Splices};
 use pages::Pages;
+pub(crate) use wide::Wide;
 
 use crate::{Digest, Error, ErrorKind, Hunk, Subject};
 

@@ -11,15 +11,22 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, SeekFrom};
 use rustix::io::Errno;
 use rustix::ioctl::{Opcode, Updater, opcode};
 
+use crate::token::Stamp;
+
 /// Opens a folder that may be searched but not listed.
 pub(super) const SEARCH_ONLY: OFlags = OFlags::PATH;
+
+/// Tells this library's descriptors from others in /proc. On a regular file it has no effect.
+pub(super) const OWN_MARK: OFlags = OFlags::ASYNC;
+
+pub(super) const OVERLAY: u32 = 0x794c_7630;
 
 /// Makes every later change to the file move its ctime, or returns false.
 ///
 /// A store to a mapped page that is already dirty moves no timestamp, and
 /// neither does the rest of a `write` that has begun. The seek waits for such a
 /// write; the ioctl writes dirty pages back, so that the next store faults.
-pub(crate) fn write_barrier(file: &File) -> bool {
+pub(crate) fn write_barrier(file: &File, stamp: &Stamp) -> bool {
     #[cfg(test)]
     if super::clock::now().is_some() {
         return true;
@@ -28,12 +35,12 @@ pub(crate) fn write_barrier(file: &File) -> bool {
     const EXT4: u32 = 0xef53;
     const XFS: u32 = 0x5846_5342;
     const BTRFS: u32 = 0x9123_683e;
-    const OVERLAY: u32 = 0x794c_7630;
     let known = rustix::fs::fstatfs(file)
         .is_ok_and(|fs| matches!(fs.f_type as u32, EXT4 | XFS | BTRFS | OVERLAY));
     // ENXIO: the file is empty or all holes.
     known
         && boot() != 0
+        && super::stat::tells_mounts_apart(file, stamp)
         && matches!(rustix::fs::seek(file, SeekFrom::Data(0)), Ok(_) | Err(Errno::NXIO))
         && write_back(file)
 }
@@ -102,7 +109,7 @@ pub(crate) fn create_unnamed(folder: &Path, mode: u32) -> io::Result<File> {
     }
     Ok(rustix::fs::open(
         folder,
-        OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC,
+        OWN_MARK | OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC,
         Mode::from_raw_mode(mode),
     )?
     .into())
@@ -142,6 +149,7 @@ mod tests {
     #[test]
     fn there_is_no_barrier_on_a_file_that_the_kernel_makes_up() {
         let file = File::open("/proc/version").unwrap();
-        assert!(!write_back(&file) && !write_barrier(&file));
+        let stamp = crate::sys::fstat(&file).unwrap().stamp;
+        assert!(!write_back(&file) && !write_barrier(&file, &stamp));
     }
 }

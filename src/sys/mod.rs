@@ -2,13 +2,26 @@
 
 #[cfg(all(test, target_os = "linux"))]
 pub(crate) mod clock;
+#[cfg(unix)]
+mod descriptor;
+mod handle;
+#[cfg(target_os = "linux")]
+mod holders;
+#[cfg(target_os = "linux")]
+mod lease;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 mod memory;
 #[cfg(not(target_os = "linux"))]
 mod portable;
 #[cfg(feature = "store")]
 mod process;
+#[cfg(any(windows, test))]
+mod sidecar;
+#[cfg(target_os = "linux")]
+mod stat;
 mod terminate;
 #[cfg(unix)]
 mod unix;
@@ -17,18 +30,23 @@ mod windows;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-#[cfg(target_os = "linux")]
-pub(crate) use linux::*;
+#[cfg(unix)]
+use descriptor::Descriptor;
+pub(crate) use handle::Handle;
 pub(crate) use memory::large_vec;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::*;
 #[cfg(feature = "store")]
 pub(crate) use process::*;
+#[cfg(target_os = "linux")]
+use stat::{revalidate, stat_at, stat_open};
 pub(crate) use terminate::terminate;
 #[cfg(unix)]
 pub(crate) use unix::*;
 #[cfg(windows)]
 pub(crate) use windows::*;
+#[cfg(target_os = "linux")]
+pub(crate) use {holders::holders, lease::Lease, linux::*};
 
 use crate::token::Stamp;
 
@@ -41,6 +59,25 @@ pub(crate) struct Status {
     pub links: u64,
     pub mode: u32,
     pub owner: (u32, u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum NoLease {
+    /// Someone has the file open.
+    InUse,
+    /// The file is another user's, or the filesystem has no leases.
+    Unavailable,
+}
+
+/// Who has a file open for writing.
+#[derive(Debug, Default)]
+pub(crate) struct Holders {
+    /// This process, and any forks of it that share its descriptor.
+    pub caller: bool,
+    /// A descriptor of this library's, as in a child forked during a write. It writes only under the lock.
+    pub library: bool,
+    /// The first of the rest, in words.
+    pub other: Option<String>,
 }
 
 pub(crate) const FOLDER: &str = "a folder";

@@ -4,10 +4,58 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use super::{Handle, Holders, NoLease};
+use crate::token::Stamp;
+
 #[cfg(unix)]
 pub(super) const SEARCH_ONLY: rustix::fs::OFlags = rustix::fs::OFlags::RDONLY;
 
-pub(crate) fn write_barrier(_: &File) -> bool {
+#[cfg(unix)]
+pub(super) const OWN_MARK: rustix::fs::OFlags = rustix::fs::OFlags::empty();
+
+#[cfg(unix)]
+pub(super) fn stat_at(
+    folder: std::os::fd::BorrowedFd<'_>,
+    path: impl rustix::path::Arg,
+) -> rustix::io::Result<super::Status> {
+    let found = rustix::fs::statat(folder, path, rustix::fs::AtFlags::empty())?;
+    Ok(super::unix::from_stat(found, 0))
+}
+
+#[cfg(unix)]
+pub(super) fn stat_open(file: &File) -> rustix::io::Result<super::Status> {
+    Ok(super::unix::from_stat(rustix::fs::fstat(file)?, 0))
+}
+
+#[cfg(unix)]
+pub(super) fn revalidate(_: &File) {}
+
+/// None is ever granted.
+pub(crate) struct Lease(std::convert::Infallible);
+
+impl Lease {
+    pub fn against_writers(_: &Handle) -> Result<Lease, NoLease> {
+        Err(NoLease::Unavailable)
+    }
+
+    pub fn against_everyone(_: &Handle) -> Result<Lease, NoLease> {
+        Err(NoLease::Unavailable)
+    }
+
+    pub fn is_broken(&self) -> bool {
+        match self.0 {}
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {}
+}
+
+pub(crate) fn holders(_: &Stamp) -> Holders {
+    Holders::default()
+}
+
+pub(crate) fn write_barrier(_: &File, _: &Stamp) -> bool {
     false
 }
 

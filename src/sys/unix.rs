@@ -3,53 +3,57 @@
 use std::ffi::OsStr;
 use std::fs::{File, OpenOptions, Permissions};
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, RenameFlags, Stat, XattrFlags};
+use rustix::fs::{CWD, FileType, Mode, OFlags, RawMode, RenameFlags, Stat, XattrFlags};
 use rustix::io::{Errno, retry_on_intr};
 
-use super::{FOLDER, Status};
+use super::{FOLDER, Handle, OWN_MARK, Status};
 use crate::token::Stamp;
+
+#[inline]
+pub(super) fn nanos(seconds: i64, nanos: i64) -> i64 {
+    seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos)
+}
 
 // The field types of `stat` differ between platforms.
 #[allow(clippy::unnecessary_cast)]
-fn status(stat: Stat) -> Status {
-    let nanos = |seconds: i64, nanos: i64| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos);
+pub(super) fn from_stat(stat: Stat, mount: u64) -> Status {
     let stamp = Stamp {
         size: stat.st_size as u64,
         mtime: nanos(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
         ctime: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
         inode: stat.st_ino as u64,
         device: stat.st_dev as u64,
-        mount: 0,
+        mount,
     };
+    status(stamp, stat.st_mode, stat.st_nlink as u64, (stat.st_uid, stat.st_gid))
+}
+
+#[inline]
+#[allow(clippy::unnecessary_cast)]
+pub(super) fn status(stamp: Stamp, mode: RawMode, links: u64, owner: (u32, u32)) -> Status {
     #[cfg(all(test, target_os = "linux"))]
     let stamp = super::clock::restamp(stamp);
-    let other = match FileType::from_raw_mode(stat.st_mode) {
+    let other = match FileType::from_raw_mode(mode) {
         FileType::RegularFile => None,
         FileType::Directory => Some(FOLDER),
         FileType::Fifo => Some("a FIFO"),
         FileType::Socket => Some("a socket"),
         _ => Some("a device"),
     };
-    Status {
-        stamp,
-        other,
-        links: stat.st_nlink as u64,
-        mode: stat.st_mode as u32 & 0o7777,
-        owner: (stat.st_uid, stat.st_gid),
-    }
+    Status { stamp, other, links, mode: mode as u32 & 0o7777, owner }
 }
 
 pub(crate) fn stat(path: &Path) -> io::Result<Status> {
-    Ok(status(rustix::fs::stat(path)?))
+    Ok(super::stat_at(CWD, path)?)
 }
 
 pub(crate) fn fstat(file: &File) -> io::Result<Status> {
-    Ok(status(rustix::fs::fstat(file)?))
+    Ok(super::stat_open(file)?)
 }
 
 /// An open folder, from which a lookup walks fewer components.
@@ -74,19 +78,26 @@ impl Folder {
     }
 
     pub fn stat(&self, path: &str) -> io::Result<Status> {
-        Ok(status(rustix::fs::statat(&self.0, path, AtFlags::empty())?))
+        Ok(super::stat_at(self.0.as_fd(), path)?)
     }
 }
 
-/// Opens without waiting, in case the path names a FIFO or a device.
+/// Opens without waiting, in case the path names a FIFO or a device. A subject takes a [`Handle`].
 pub(crate) fn open(path: &Path, writable: bool) -> io::Result<File> {
-    let access = if writable { OFlags::RDWR } else { OFlags::RDONLY };
+    let access = if writable { OFlags::RDWR | OWN_MARK } else { OFlags::RDONLY };
     let flags = access | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
     Ok(retry_on_intr(|| rustix::fs::open(path, flags, Mode::empty()))?.into())
 }
 
 pub(crate) fn create_new(path: &Path, mode: u32) -> io::Result<File> {
-    OpenOptions::new().read(true).write(true).create_new(true).mode(mode).open(path)
+    let mark = OWN_MARK.bits() as i32;
+    OpenOptions::new()
+        .read(true)
+        .write(true)
+        .create_new(true)
+        .custom_flags(mark)
+        .mode(mode)
+        .open(path)
 }
 
 /// Reads from `offset` into the spare capacity of `buffer`.
@@ -95,8 +106,35 @@ pub(crate) fn read_at(file: &File, buffer: &mut Vec<u8>, offset: u64) -> io::Res
 }
 
 /// The handle to lock for `file`: the file itself, so every link and mount shares the lock.
-pub(crate) fn lock_handle(file: &File, _path: &Path) -> io::Result<File> {
-    file.try_clone()
+pub(crate) fn lock_handle(file: &Handle, _path: &Path) -> io::Result<Handle> {
+    Ok(file.clone())
+}
+
+/// Whether a call failed for how its descriptor was opened.
+pub(crate) fn is_wrong_access(error: &io::Error) -> bool {
+    Errno::from_io_error(error) == Some(Errno::BADF)
+}
+
+/// Inspecting what was displaced and syncing the folder each take a descriptor. To
+/// lack one now is a plain failure; to lack it then would leave the outcome in doubt.
+pub(crate) fn require_free_descriptor() -> io::Result<()> {
+    match rustix::fs::open("/", super::SEARCH_ONLY | OFlags::CLOEXEC, Mode::empty()) {
+        Err(error @ (Errno::MFILE | Errno::NFILE)) => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// On macOS `sync_all` also flushes the drive, which SMB and others cannot be asked to do.
+pub(crate) fn sync(file: &File) -> io::Result<()> {
+    let unsupported = [Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOTTY, Errno::INVAL];
+    match file.sync_all() {
+        Err(error)
+            if Errno::from_io_error(&error).is_some_and(|code| unsupported.contains(&code)) =>
+        {
+            Ok(retry_on_intr(|| rustix::fs::fsync(file))?)
+        }
+        synced => synced,
+    }
 }
 
 fn rename_with(from: &Path, to: &Path, flags: RenameFlags) -> io::Result<()> {
@@ -115,7 +153,7 @@ pub(crate) fn rename_exclusive(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
-    match File::open(path).and_then(|folder| folder.sync_all()) {
+    match File::open(path).and_then(|folder| sync(&folder)) {
         // A folder that cannot be opened or synced offers nothing more to wait for.
         Err(error)
             if matches!(
@@ -138,6 +176,11 @@ pub(crate) fn leave_note(path: &Path, text: &str) -> io::Result<()> {
 
 /// Gives `to` the owner, extended attributes and mode of `from`.
 pub(crate) fn copy_attributes(from: &File, status: &Status, to: &File) -> io::Result<()> {
+    // An ACL here can forbid the very rename that would install it.
+    #[cfg(target_os = "macos")]
+    if super::macos::has_acl(from) || super::macos::has_acl(to) {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
     if fstat(to)?.owner != status.owner {
         std::os::unix::fs::fchown(to, Some(status.owner.0), Some(status.owner.1))?;
     }

@@ -8,8 +8,7 @@ use std::io;
 use std::os::windows::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::{FOLDER, Status, nanos};
-use crate::Digest;
+use super::{FOLDER, Handle, Status, nanos, sidecar};
 use crate::token::Stamp;
 
 fn status(metadata: Metadata) -> io::Result<Status> {
@@ -21,7 +20,34 @@ fn status(metadata: Metadata) -> io::Result<Status> {
 }
 
 pub(crate) fn stat(path: &Path) -> io::Result<Status> {
-    status(path.metadata()?)
+    status(path.metadata().map_err(|error| unless_offline(path, error))?)
+}
+
+/// A drive or share that is not connected also answers that the path was not found.
+fn unless_offline(path: &Path, error: io::Error) -> io::Error {
+    let volume = path.ancestors().last().filter(|volume| volume.has_root());
+    match volume.filter(|_| error.kind() == io::ErrorKind::NotFound).map(Path::metadata) {
+        Some(Err(cause)) => io::Error::other(format!("its drive or share is not there: {cause}")),
+        _ => error,
+    }
+}
+
+/// Closing a handle here drops only the locks that were taken through it.
+#[derive(Debug)]
+pub(super) struct Descriptor(File);
+
+impl Descriptor {
+    pub fn new(file: File, _writable: bool) -> Descriptor {
+        Descriptor(file)
+    }
+
+    pub fn open(path: &Path, writable: bool) -> io::Result<Descriptor> {
+        open(path, writable).map(Descriptor)
+    }
+
+    pub fn file(&self) -> &File {
+        &self.0
+    }
 }
 
 pub(crate) fn fstat(file: &File) -> io::Result<Status> {
@@ -45,7 +71,11 @@ impl Folder {
 }
 
 pub(crate) fn open(path: &Path, writable: bool) -> io::Result<File> {
-    OpenOptions::new().read(true).write(writable).open(path)
+    OpenOptions::new()
+        .read(true)
+        .write(writable)
+        .open(path)
+        .map_err(|error| unless_offline(path, error))
 }
 
 pub(crate) fn create_new(path: &Path, _mode: u32) -> io::Result<File> {
@@ -61,10 +91,21 @@ pub(crate) fn read_at(file: &File, buffer: &mut Vec<u8>, offset: u64) -> io::Res
 }
 
 /// A lock on the file itself would fail other programs' reads, so it goes on a sidecar.
-pub(crate) fn lock_handle(_: &File, path: &Path) -> io::Result<File> {
-    let name = Digest::of(path.to_string_lossy().to_lowercase()).short();
-    let sidecar = std::env::temp_dir().join(format!("drift-witness-{name}.lock"));
-    OpenOptions::new().write(true).create(true).truncate(false).open(sidecar)
+pub(crate) fn lock_handle(_: &Handle, path: &Path) -> io::Result<Handle> {
+    let sidecar = std::env::temp_dir().join(sidecar::name(path));
+    OpenOptions::new().write(true).create(true).truncate(false).open(sidecar).map(Handle::writable)
+}
+
+pub(crate) fn is_wrong_access(_: &io::Error) -> bool {
+    false
+}
+
+pub(crate) fn require_free_descriptor() -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn sync(file: &File) -> io::Result<()> {
+    file.sync_all()
 }
 
 pub(crate) fn exchange(_: &Path, _: &Path) -> io::Result<()> {
@@ -94,11 +135,11 @@ pub(crate) fn unlink(path: &Path) -> io::Result<()> {
     std::fs::remove_file(doomed)
 }
 
-/// The temporary folder belongs to one user here.
 pub(crate) fn most_descriptors() -> usize {
     usize::MAX
 }
 
+/// The temporary folder belongs to one user here.
 pub(crate) fn is_mine(_: &Status) -> bool {
     true
 }

@@ -1,6 +1,5 @@
 //! Witnessing a file that is too large to hold.
 
-use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
@@ -23,7 +22,7 @@ use crate::{Digest, Result, Subject, ToSubject, Witness, sys};
 #[derive(Debug)]
 pub struct Reader {
     subject: Subject,
-    file: File,
+    file: sys::Handle,
     before: Before,
     /// The size that the file had when it was opened.
     size: u64,
@@ -40,11 +39,11 @@ impl Reader {
             status.other.map(|what| Reading::unread(Now::Other(what)).seen(&subject)).transpose()
         };
         require_regular(&sys::stat(path).at(path)?)?;
-        let mut file = sys::open(path, false).at(path)?;
+        let file = sys::Handle::open(path, false).at(path)?;
         let status = sys::fstat(&file).at(path)?;
         require_regular(&status)?;
         let before = Before::take(&file, &status);
-        file.rewind().at(path)?;
+        (&*file).rewind().at(path)?;
         let (size, hasher) = (status.stamp.size, blake3::Hasher::new());
         Ok(Reader { subject, file, before, size, is_at_end: false, hasher })
     }
@@ -58,10 +57,10 @@ impl Reader {
         // Bytes that came after the caller had it all must not be taken as read.
         if !self.is_at_end {
             let unread = self.size.saturating_sub(self.hasher.count());
-            self.hasher.update_reader((&self.file).take(unread)).at(path)?;
+            self.hasher.update_reader((&*self.file).take(unread)).at(path)?;
             // In /proc a file that has not changed is longer than its size.
             if !self.before.confirm(&self.file, self.hasher.count()).at(path)?.is_torn() {
-                self.hasher.update_reader(&self.file).at(path)?;
+                self.hasher.update_reader(&*self.file).at(path)?;
             }
         }
         let token = self.before.confirm(&self.file, self.hasher.count()).at(path)?;
@@ -72,7 +71,7 @@ impl Reader {
 
 impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read(buffer)?;
+        let count = (&*self.file).read(buffer)?;
         if !buffer.is_empty() {
             self.is_at_end = count == 0;
         }

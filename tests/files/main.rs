@@ -8,6 +8,8 @@ mod bad_input;
 mod cases;
 #[cfg(unix)]
 mod child;
+#[cfg(target_os = "linux")]
+mod holders;
 #[cfg(unix)]
 mod host;
 #[cfg(unix)]
@@ -15,6 +17,8 @@ mod leftovers;
 mod line_properties;
 mod lines;
 mod listings;
+#[cfg(target_os = "linux")]
+mod locks;
 #[cfg(target_os = "linux")]
 mod mounts;
 #[cfg(unix)]
@@ -26,4 +30,5 @@ mod serialised;
 #[cfg(unix)]
 mod spellings;
 mod support;
+mod surroundings;
 mod writes;

@@ -1,41 +1,78 @@
 //! Writing into the file itself, where a rename would not leave the same file.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use super::holders::Holder;
 use super::leftovers::copy_places;
 use super::read;
 use super::stage::{OWNER_ONLY, Staged};
-use super::swap::done;
+use super::swap::{Step, Stop, token_of};
+use super::target::Target;
 use crate::error::At;
-use crate::{Digest, Error, ErrorKind, Result, Swap, sys};
+use crate::sys::{self, Lease, NoLease};
+use crate::{Error, ErrorKind, Result, Token};
 
-/// The caller holds the lock on `file`.
-pub(super) fn write(mut file: &File, target: &Path, expected: Digest, new: &[u8]) -> Result<Swap> {
-    let (_staged, copy) = keep_copy(target, new).at(target)?;
-    let ready = sys::reserve(file, new.len() as u64)
-        .and_then(|()| file.rewind())
-        .and_then(|()| read::digest(file));
-    if !matches!(ready, Ok(Some(digest)) if digest == expected) {
-        let _ = fs::remove_file(&copy);
-        return ready.map(|_| Swap::Refused).at(target);
+/// A synced copy of the new content. It is deleted when dropped, unless it is needed.
+pub(super) struct Backup {
+    path: PathBuf,
+    is_needed: bool,
+    /// Its lock tells others that its writer is alive.
+    _staged: Staged,
+}
+
+impl Backup {
+    /// Also reserves the space that the target will take.
+    pub fn new(target: &Target, new: &[u8]) -> Result<Backup> {
+        let (_staged, path) = keep_copy(&target.beside.target, new).at(&target.path)?;
+        let backup = Backup { path, is_needed: false, _staged };
+        sys::reserve(&target.file, new.len() as u64).at(&target.path)?;
+        Ok(backup)
     }
-    // On Windows the hash has moved the offset.
-    let written = file.rewind().and_then(|()| file.write_all(new));
-    if let Err(error) =
-        written.and_then(|()| file.set_len(new.len() as u64)).and_then(|()| file.sync_all())
-    {
+}
+
+impl Drop for Backup {
+    fn drop(&mut self) {
+        if !self.is_needed {
+            // A copy that stays after a write matches the target, and the next write clears it.
+            let _ = sys::unlink(&self.path);
+        }
+    }
+}
+
+pub(super) fn write(target: &Target, mut backup: Backup, new: &[u8]) -> Step<Token> {
+    let (mut file, path) = (&*target.file, &target.beside.target);
+    let lease = exclude_others(target)?;
+    let is_at_path = sys::stat(path).is_ok_and(|now| now.stamp.inode == target.status.stamp.inode);
+    if !is_at_path || read::digest(file).at(path)? != Some(target.digest) {
+        return Err(Stop::Refused);
+    }
+    file.rewind().at(path)?;
+    let written = file.write_all(new).and_then(|()| file.set_len(new.len() as u64));
+    drop(lease);
+    if let Err(error) = written.and_then(|()| sys::sync(file)) {
+        backup.is_needed = true;
         let message = format_args!(
             "{} may be half written: {error}. The whole new content is in {}",
-            target.display(),
-            copy.display()
+            path.display(),
+            backup.path.display()
         );
-        return Err(Error::new(ErrorKind::Indeterminate, message).about(&copy));
+        return Err(Error::new(ErrorKind::Indeterminate, message).about(&backup.path).into());
     }
-    // A copy that stays matches the target, and the next write clears it.
-    let _ = sys::unlink(&copy);
-    Ok(done(file))
+    Ok(token_of(file))
+}
+
+/// A descriptor that may write gets a lease only if it is alone. So if one is
+/// refused, it remains to ask whether the others are only readers.
+fn exclude_others(target: &Target) -> Step<Option<Lease>> {
+    match Lease::against_everyone(&target.file) {
+        Err(NoLease::InUse) if target.holder != Holder::Caller => {
+            let found = sys::holders(&target.status.stamp);
+            if found.caller || found.other.is_some() { Err(Stop::Again) } else { Ok(None) }
+        }
+        lease => Ok(lease.ok()),
+    }
 }
 
 fn keep_copy(target: &Path, new: &[u8]) -> io::Result<(Staged, PathBuf)> {
@@ -43,6 +80,7 @@ fn keep_copy(target: &Path, new: &[u8]) -> io::Result<(Staged, PathBuf)> {
     for copy in copy_places(target) {
         let folder = copy.parent().unwrap_or(&copy);
         let kept = Staged::new(folder, OWNER_ONLY, new).and_then(|mut staged| {
+            sys::sync(&staged.file)?;
             staged.publish(&copy)?;
             sys::sync_folder(folder).inspect_err(|_| drop(fs::remove_file(&copy)))?;
             Ok(staged)

@@ -11,14 +11,50 @@ use super::read;
 use crate::error::At;
 use crate::links::real_entry;
 use crate::root::OWN_NAME;
-use crate::{Change, ChangeKind, Digest, Error, ErrorKind, Result, Subject, sys};
+use crate::sys::{self, Handle};
+use crate::{Change, ChangeKind, Digest, Error, ErrorKind, Result, Subject};
 
-pub(super) struct Beside<'a> {
-    pub target: &'a Path,
-    /// Holds the new content before an exchange, and what was displaced after it.
-    pub spare: PathBuf,
-    /// Says which digests the spare may have and still be deleted.
+pub(super) struct Beside {
+    pub target: PathBuf,
+    /// Says which digests a spare may have and still be deleted, and what tells its name apart.
     plan: PathBuf,
+}
+
+/// The name that holds the new content before an exchange, and what was displaced after it.
+pub(super) struct Spare<'a> {
+    pub path: PathBuf,
+    /// No other writer uses the name, not even one that does not share the lock.
+    pub is_private: bool,
+    plan: &'a Path,
+    note: String,
+}
+
+impl Spare<'_> {
+    /// Deletes what it holds, and passes `outcome` on.
+    pub fn discard<T>(&self, outcome: T) -> T {
+        // If this fails, the next write clears it.
+        let _ = sys::unlink(&self.path);
+        outcome
+    }
+}
+
+impl Drop for Spare<'_> {
+    fn drop(&mut self) {
+        // Only the plan leads to a spare that could not be cleared.
+        let is_own = self.plan.read_link().is_ok_and(|note| note == Path::new(&self.note));
+        if is_own && self.path.symlink_metadata().is_err() {
+            let _ = fs::remove_file(self.plan);
+        }
+    }
+}
+
+/// The digest of a regular file that can be read, and is not a symlink.
+pub(super) fn digest_at(path: &Path) -> Option<Digest> {
+    // Not by `statx`, which some sandboxes deny: a failure here puts the write in doubt.
+    if path.read_link().is_ok() {
+        return None;
+    }
+    read::digest(&*Handle::open(path, false).ok()?).ok()?
 }
 
 fn sibling(target: &Path, role: &str) -> PathBuf {
@@ -26,31 +62,31 @@ fn sibling(target: &Path, role: &str) -> PathBuf {
     target.with_file_name(format!("{OWN_NAME}-{name}.{role}.tmp"))
 }
 
-impl Beside<'_> {
-    pub fn new(target: &Path) -> Beside<'_> {
-        Beside { target, spare: sibling(target, "spare"), plan: sibling(target, "plan") }
+impl Beside {
+    pub fn new(target: PathBuf) -> Beside {
+        Beside { plan: sibling(&target, "plan"), target }
     }
 
     pub fn folder(&self) -> &Path {
-        self.target.parent().unwrap_or(self.target)
+        self.target.parent().unwrap_or(&self.target)
     }
 
-    /// Runs `step` with a note on disk of what it has verified.
-    pub fn planning<T>(&self, verified: [Digest; 2], step: impl FnOnce() -> T) -> T {
-        // Without the note, a leftover is kept instead of deleted.
-        let _ = sys::leave_note(&self.plan, &verified.map(|digest| digest.short()).join(" "));
-        let result = step();
-        let _ = fs::remove_file(&self.plan);
-        result
+    /// Picks a spare's name and notes it on disk, with what has been verified. `None` if another
+    /// writer's note is there.
+    pub fn plan_spare(&self, verified: [Digest; 2]) -> Option<Spare<'_>> {
+        let nonce = sys::nonce();
+        let note = format!("{} {} {nonce}", verified[0].short(), verified[1].short());
+        let is_private = match sys::leave_note(&self.plan, &note) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return None,
+            // Without the note, the next writer must know the name, and keeps what it finds there.
+            noted => noted.is_ok(),
+        };
+        let path = self.spare(is_private.then_some(&nonce));
+        Some(Spare { path, is_private, plan: &self.plan, note })
     }
 
-    /// The digest of the spare, if it is a regular file that can be read.
-    pub fn spare_digest(&self) -> Option<Digest> {
-        // Not by `statx`, which some sandboxes deny: a failure here puts the write in doubt.
-        if self.spare.read_link().is_ok() {
-            return None;
-        }
-        read::digest(&sys::open(&self.spare, false).ok()?).ok()?
+    fn spare(&self, nonce: Option<&str>) -> PathBuf {
+        sibling(&self.target, &nonce.map_or("spare".into(), |nonce| format!("{nonce}.spare")))
     }
 
     /// A name in plain sight, for bytes that nobody verified.
@@ -66,55 +102,57 @@ impl Beside<'_> {
         self.target.with_file_name(format!("{name}.displaced-{:.8}", sys::nonce()))
     }
 
-    pub fn keep_spare(&self) -> PathBuf {
+    pub fn keep(&self, spare: &Path) -> PathBuf {
         let kept = self.kept_name();
-        if fs::rename(&self.spare, &kept).is_ok() { kept } else { self.spare.clone() }
-    }
-
-    /// `None` if its writer holds it, or has only just finished with it.
-    fn lock_spare(&self) -> io::Result<Option<Lock>> {
-        let spare = sys::open(&self.spare, false)?;
-        let lock = Lock::try_take(&spare, &self.spare)?;
-        let is_still_there = sys::stat(&self.spare)?.stamp == sys::fstat(&spare)?.stamp;
-        Ok(lock.filter(|_| is_still_there))
+        if fs::rename(spare, &kept).is_ok() { kept } else { spare.to_owned() }
     }
 
     /// Clears what a killed writer left. Returns false if its writer is alive.
     pub fn recover(&self) -> Result<bool> {
-        let plan = self.plan.read_link().ok();
-        if self.spare.symlink_metadata().is_ok() {
-            let lock = self.lock_spare();
-            match lock {
-                Ok(None) => return Ok(false),
-                Err(error)
-                    if error.kind() == io::ErrorKind::NotFound && !self.spare.is_symlink() =>
-                {
-                    return Ok(false);
-                }
-                _ => {}
+        let plan = self.plan.read_link();
+        let note = plan.as_deref().map(Path::to_string_lossy).unwrap_or_default();
+        let is_nonce = |word: &&str| word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let private = note.split(' ').nth(2).filter(is_nonce).map(|nonce| self.spare(Some(nonce)));
+        for spare in private.into_iter().chain([self.spare(None)]) {
+            if spare.symlink_metadata().is_ok() && !self.clear(&spare, &note)? {
+                return Ok(false);
             }
-            let planned = |digest: Digest| {
-                plan.as_ref().is_some_and(|plan| plan.to_string_lossy().contains(&digest.short()))
-            };
-            if !self.spare_digest().is_some_and(planned) {
-                let kept = self.keep_spare();
-                let message = format_args!(
-                    "{} was not written: an earlier write was cut short and had displaced another version, now in {}. \
-                     Look at it, then write again",
-                    self.target.display(),
-                    kept.display()
-                );
-                return Err(
-                    Error::new(ErrorKind::Io(io::ErrorKind::Interrupted), message).about(&kept)
-                );
-            }
-            fs::remove_file(&self.spare).at(&self.spare)?;
         }
-        if plan.is_some() {
+        // What is not a symlink is no note, but would stand in the next one's way.
+        if plan.as_ref().err().is_none_or(|error| error.kind() == io::ErrorKind::InvalidInput) {
             let _ = fs::remove_file(&self.plan);
         }
         Ok(true)
     }
+
+    fn clear(&self, spare: &Path, note: &str) -> Result<bool> {
+        let lock = lock_spare(spare);
+        match &lock {
+            Ok(None) => return Ok(false),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !spare.is_symlink() => {
+                return Ok(false);
+            }
+            _ => {}
+        }
+        if digest_at(spare).is_some_and(|digest| note.contains(&digest.short())) {
+            return fs::remove_file(spare).map(|()| true).at(spare);
+        }
+        let kept = self.keep(spare);
+        let message = format_args!(
+            "{} was not written: an earlier write was cut short and had displaced another version, now in {}. \
+             Look at it, then write again",
+            self.target.display(),
+            kept.display()
+        );
+        Err(Error::new(ErrorKind::Io(io::ErrorKind::Interrupted), message).about(&kept))
+    }
+}
+
+/// `None` if its writer holds it, or has only just finished with it.
+fn lock_spare(spare: &Path) -> io::Result<Option<Lock>> {
+    let Some((file, lock)) = Lock::open(spare, false)? else { return Ok(None) };
+    let is_still_there = sys::stat(spare)?.stamp == sys::fstat(&file)?.stamp;
+    Ok(is_still_there.then_some(lock))
 }
 
 /// Where a write in place keeps its copy: beside the target or, if that folder
@@ -131,11 +169,7 @@ pub(super) fn unfinished_copy(target: &Path) -> Option<PathBuf> {
     let is_unfinished = |(place, copy): &(usize, PathBuf)| {
         // Anyone can put a file in the temporary folder.
         let is_ours = sys::stat(copy).is_ok_and(|status| *place == 0 || sys::is_mine(&status));
-        let is_in_use = || {
-            sys::open(copy, false)
-                .and_then(|file| Lock::try_take(&file, copy))
-                .is_ok_and(|lock| lock.is_none())
-        };
+        let is_in_use = || Lock::open(copy, false).is_ok_and(|lock| lock.is_none());
         is_ours && !is_in_use() && copy.exists()
     };
     copy_places(target).enumerate().find(is_unfinished).map(|(_, copy)| copy)

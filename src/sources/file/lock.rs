@@ -1,21 +1,31 @@
 //! The lock that writers who use this library share. The kernel frees it when its holder dies.
 
-use std::fs::{File, TryLockError};
+use std::fs::TryLockError;
 use std::io;
 use std::path::Path;
 
-use crate::sys;
+use crate::sys::{self, Handle};
 
-pub(super) struct Lock(File);
+pub(super) struct Lock(Handle);
 
 impl Lock {
     /// `None` if someone else holds it.
-    pub fn try_take(file: &File, path: &Path) -> io::Result<Option<Lock>> {
+    pub fn try_take(file: &Handle, path: &Path) -> io::Result<Option<Lock>> {
         let handle = sys::lock_handle(file, path)?;
         match handle.try_lock() {
             Ok(()) => Ok(Some(Lock(handle))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    /// Opens the file and locks it. `None` if someone else holds the lock.
+    pub fn open(path: &Path, writable: bool) -> io::Result<Option<(Handle, Lock)>> {
+        let file = Handle::open(path, writable)?;
+        match Lock::try_take(&file, path) {
+            // NFS gives an exclusive lock only to a descriptor that may write.
+            Err(error) if !writable && sys::is_wrong_access(&error) => Lock::open(path, true),
+            lock => Ok(lock?.map(|lock| (file, lock))),
         }
     }
 }
@@ -34,10 +44,9 @@ mod tests {
     #[test]
     fn a_lock_ends_when_dropped_though_its_file_is_still_open() {
         let file = tempfile::NamedTempFile::new().unwrap();
-        let (first, second) = (file.reopen().unwrap(), file.reopen().unwrap());
-        let lock = Lock::try_take(&first, file.path()).unwrap();
-        assert!(lock.is_some() && Lock::try_take(&second, file.path()).unwrap().is_none());
+        let (_still_open, lock) = Lock::open(file.path(), false).unwrap().unwrap();
+        assert!(Lock::open(file.path(), false).unwrap().is_none());
         drop(lock);
-        assert!(Lock::try_take(&second, file.path()).unwrap().is_some());
+        assert!(Lock::open(file.path(), false).unwrap().is_some());
     }
 }

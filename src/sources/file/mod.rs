@@ -1,15 +1,18 @@
 //! Files: the first source.
 
 mod hash;
+mod holders;
 mod in_place;
 mod leftovers;
 mod lock;
 #[cfg(all(test, target_os = "linux"))]
 mod model;
 pub(crate) mod read;
+mod rename;
 mod stage;
 mod stats;
 mod swap;
+mod target;
 
 use std::io;
 use std::path::PathBuf;
@@ -17,7 +20,7 @@ use std::path::PathBuf;
 use crate::error::{At, is_absence};
 use crate::links::follow_links;
 use crate::root::Root;
-use crate::sys::{self, Status};
+use crate::sys::{self, Handle, Status};
 use crate::token::Grade;
 use crate::{Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
 
@@ -46,6 +49,18 @@ impl Files {
         }
     }
 
+    /// As [`Source::swap`], if `gate` passes once the file's lock is held.
+    pub fn swap_if(
+        &self,
+        subject: &Subject,
+        expected: Option<Expected<'_>>,
+        new: Option<&[u8]>,
+        gate: &dyn Fn() -> Result<()>,
+    ) -> Result<Swap> {
+        let expected = expected.map(|expected| expected.digest);
+        swap::swap(&self.0.locate(subject.as_str()), expected, new, gate)
+    }
+
     /// The copy left by a write in place that was cut short.
     pub fn unfinished_copy(&self, subject: &Subject) -> Option<PathBuf> {
         leftovers::unfinished_copy(&follow_links(&self.0.locate(subject.as_path()?)).ok()?)
@@ -67,7 +82,7 @@ impl Source for Files {
         if known.is_some() {
             return self.look(subject, sys::stat(&path));
         }
-        match sys::open(&path, false) {
+        match Handle::open(&path, false) {
             Ok(file) => read::read(&file, content).at(&path),
             Err(error) if is_absence(&error) => self.look(subject, Err(error)),
             // A socket cannot even be opened.
@@ -86,6 +101,6 @@ impl Source for Files {
         expected: Option<Expected<'_>>,
         new: Option<&[u8]>,
     ) -> Result<Swap> {
-        swap::swap(&self.0.locate(subject.as_str()), expected.map(|expected| expected.digest), new)
+        self.swap_if(subject, expected, new, &|| Ok(()))
     }
 }

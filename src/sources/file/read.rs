@@ -22,7 +22,9 @@ impl Before {
         let grade = match status.stamp.is_settled(sys::now()) {
             false => Grade::Young,
             // Without inodes, two files of one size and age have the same stamp.
-            true if status.stamp.inode != 0 && sys::write_barrier(file) => Grade::Earned,
+            true if status.stamp.inode != 0 && sys::write_barrier(file, &status.stamp) => {
+                Grade::Earned
+            }
             true => Grade::Settled,
         };
         Before { stamp: status.stamp, grade }

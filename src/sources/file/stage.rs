@@ -1,17 +1,17 @@
 //! New content, whole and synced before it has a name that matters.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::lock::Lock;
 use crate::root::OWN_NAME;
-use crate::sys;
+use crate::sys::{self, Handle};
 
 pub(super) const OWNER_ONLY: u32 = 0o600;
 
 pub(super) struct Staged {
-    pub file: File,
+    pub file: Handle,
     /// Its name for now, on a filesystem that has no unnamed files.
     temporary: Option<PathBuf>,
     lock: Option<Lock>,
@@ -19,25 +19,25 @@ pub(super) struct Staged {
 
 impl Staged {
     pub fn new(folder: &Path, mode: u32, content: &[u8]) -> io::Result<Staged> {
-        let mut staged = match sys::create_unnamed(folder, mode) {
-            Ok(file) => Staged { file, temporary: None, lock: None },
+        let (file, temporary) = match sys::create_unnamed(folder, mode) {
+            Ok(file) => (file, None),
             Err(_) => {
                 let path = folder.join(format!("{OWN_NAME}-{}.new.tmp", sys::nonce()));
-                Staged { file: sys::create_new(&path, mode)?, temporary: Some(path), lock: None }
+                (sys::create_new(&path, mode)?, Some(path))
             }
         };
-        staged.file.write_all(content)?;
+        let staged = Staged { file: Handle::writable(file), temporary, lock: None };
+        (&*staged.file).write_all(content)?;
         Ok(staged)
     }
 
-    /// Syncs the file and names it. Fails with `AlreadyExists` if the name is taken.
+    /// Names the file, which the caller has synced. Fails with `AlreadyExists` if the name is taken.
     ///
     /// It stays locked until dropped, so that no other writer builds on it
     /// while it may still be taken back.
     pub fn publish(&mut self, path: &Path) -> io::Result<()> {
         self.lock = Lock::try_take(&self.file, path)?;
-        require_free_descriptor(&self.file)?;
-        self.file.sync_all()?;
+        sys::require_free_descriptor()?;
         match &self.temporary {
             None => sys::give_name(&self.file, path)?,
             Some(temporary) => rename_exclusive(temporary, path)?,
@@ -53,12 +53,6 @@ impl Drop for Staged {
             let _ = fs::remove_file(temporary);
         }
     }
-}
-
-/// Inspecting what was displaced and syncing the folder each take a descriptor. To
-/// lack one now is a plain failure; to lack it then would leave the outcome in doubt.
-pub(super) fn require_free_descriptor(any: &File) -> io::Result<()> {
-    any.try_clone().map(drop)
 }
 
 /// A rename that never replaces anything.

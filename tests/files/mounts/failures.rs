@@ -120,7 +120,7 @@ fn a_check_whose_calls_fail_hashes_or_is_unknown() {
         ("ioctl:error=EIO", "hashed 1"),
         ("lseek:error=EINVAL", "hashed 1"),
         ("fstatfs:error=EPERM", "hashed 1"),
-        ("newfstatat,?stat:error=EIO", "Input/output error"),
+        ("statx:error=EIO", "Input/output error"),
         ("pread64:error=EIO", "Input/output error"),
     ];
     for (injection, outcome) in expected {

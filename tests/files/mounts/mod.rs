@@ -1,10 +1,12 @@
 //! Tests on real filesystems, which `.ci/with-mounts` provides along with root and strace.
 
 mod failures;
+mod images;
 mod kills;
 mod places;
 mod races;
 mod rivals;
+mod servers;
 mod stalled;
 mod stamps;
 mod trace;

@@ -1,12 +1,13 @@
 //! Writers that take no lock. No version that a write displaces is deleted unverified.
 
 use std::collections::HashSet;
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use drift_witness::ErrorKind;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use super::trace::{Operation, Step, content};
+use super::trace::{Operation, Step, Traced, content};
 use super::*;
 use crate::support::*;
 
@@ -17,6 +18,24 @@ fn versions(folder: &Folder) -> Vec<String> {
     let mut versions: Vec<_> = folder.names().iter().map(|name| folder.text(name)).collect();
     versions.sort();
     versions
+}
+
+/// Runs `rival` at the writer's stop, until it is done or a lease holds it up. Returns what the writer said.
+fn with_rival(writer: Traced, file: &Path, rival: impl FnOnce() + Send) -> String {
+    std::thread::scope(|threads| {
+        writer.when_stopped(|| {
+            let inode = format!(":{} ", file.metadata().map_or(0, |file| file.ino()));
+            let is_held_up = || {
+                let locks = std::fs::read_to_string("/proc/locks").unwrap();
+                locks.lines().any(|lock| lock.contains("BREAKING") && lock.contains(&inode))
+            };
+            let rival = threads.spawn(rival);
+            while !rival.is_finished() && !is_held_up() {
+                std::thread::sleep(std::time::Duration::from_millis(1));
+            }
+        });
+        writer.finish().0
+    })
 }
 
 /// The last look at the target, and the rename that follows it.
@@ -38,11 +57,11 @@ fn a_rival_that_writes_after_any_step_keeps_its_bytes() {
             for (step, by_rename) in steps.iter().flat_map(|step| [(step, true), (step, false)]) {
                 let folder = operation.prepare(name);
                 let writer = operation.start(&folder, &[step.inject(STOP)]);
-                writer.when_stopped(|| match by_rename {
+                let rival = || match by_rename {
                     true => folder.put_by_rename("f", "rival\n!\n"),
                     false => folder.put("f", "rival\n!\n"),
-                });
-                outcomes.insert(writer.finish().0);
+                };
+                outcomes.insert(with_rival(writer, &folder.path("f"), rival));
                 assert_eq!(folder.names(), ["f"], "{name}, {operation:?}, {step:?}");
                 assert_eq!(folder.text("f"), "rival\n!\n", "{name}, {operation:?}, {step:?}");
             }
@@ -111,19 +130,22 @@ fn a_folder_that_takes_the_targets_place_at_the_last_moment_is_put_back() {
 
 #[test]
 #[ignore = "needs mounts and strace; run under .ci/with-mounts"]
-fn what_a_rival_writes_to_the_old_file_while_the_folder_is_synced_is_kept() {
+fn a_rival_that_opens_the_old_file_while_the_folder_is_synced_gets_it_back() {
     if Operation::serve() {
         return;
     }
-    let steps = Operation::Replace.steps("ext4");
-    let last_sync = steps.iter().rfind(|step| step.name == "fsync").unwrap();
-    let folder = Operation::Replace.prepare("ext4");
-    let mut held = std::fs::File::options().append(true).open(folder.path("f")).unwrap();
-    let writer = Operation::Replace.start(&folder, &[last_sync.inject(STOP)]);
-    writer.when_stopped(|| std::io::Write::write_all(&mut held, b"late\n").unwrap());
-    let (said, kept) = (writer.finish().0, folder.names().pop().unwrap());
-    assert!(said.starts_with("Indeterminate") && said.contains(&kept), "{said}");
-    assert_eq!(folder.text(kept), Operation::Replace.before().unwrap() + "late\n");
+    for operation in [Operation::Replace, Operation::Remove] {
+        let last_sync = operation.steps("ext4").into_iter().rfind(|step| step.name == "fsync");
+        let folder = operation.prepare("ext4");
+        // It stands for an `open` that had looked the name up before the rename.
+        let old = File::open(folder.path("f")).unwrap();
+        let found = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&old));
+        let writer = operation.start(&folder, &[last_sync.unwrap().inject(STOP)]);
+        let rival = || std::fs::write(&found, "rival").unwrap();
+        let said = with_rival(writer, Path::new(&found), rival);
+        assert_eq!((&*said, versions(&folder)), ("refused", vec!["rival".into()]));
+        assert_eq!(folder.names(), ["f"]);
+    }
 }
 
 #[test]

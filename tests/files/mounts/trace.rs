@@ -151,7 +151,7 @@ impl Traced {
         kill_process(self.stopped(), Signal::KILL).unwrap();
     }
 
-    fn stopped(&self) -> Pid {
+    pub fn stopped(&self) -> Pid {
         let pid = Pid::from_child(&self.child);
         let events = WaitIdOptions::STOPPED | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
         assert!(waitid(WaitId::Pid(pid), events).unwrap().unwrap().stopped());

@@ -1,0 +1,154 @@
+//! Whether lines that look the same are the lines that were read.
+//!
+//! Lines have moved only if their surroundings moved with them. A diff cannot tell that from a
+//! change to the lines and a copy of them somewhere else, so this looks at the text around them.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use super::{ALL, Line, View, split};
+
+/// How far from its old place a changed form of a line is looked for.
+const REACH: usize = 8;
+/// Headings nested deeper than this are not compared.
+const MAX_DEPTH: usize = 32;
+
+/// A reader's view beside the file as it is.
+pub(super) struct Places<'a> {
+    believed: &'a [Line],
+    now: &'a [Line],
+    text: Vec<&'a [u8]>,
+    tallies: HashMap<u64, Tally>,
+    /// For each believed line, the nearest above it that occurs once in each version.
+    anchors: Vec<Option<usize>>,
+    believed_outline: Outline,
+    outline: Outline,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    believed: usize,
+    now: usize,
+    /// Where it last occurs in the file.
+    at: usize,
+}
+
+impl<'a> Places<'a> {
+    /// `None` unless `content` is the text of `now`.
+    pub fn new(believed: &'a View, now: &'a View, content: &'a [u8]) -> Option<Places<'a>> {
+        View::of(content, ALL).filter(|view| view.has_lines_of(now))?;
+        let (believed, now, text) = (&believed.lines, &now.lines, Vec::from_iter(split(content)));
+        let mut tallies = HashMap::<u64, Tally>::new();
+        believed.iter().for_each(|line| tallies.entry(line.hash()).or_default().believed += 1);
+        for (at, line) in now.iter().enumerate() {
+            let tally = tallies.entry(line.hash()).or_default();
+            (tally.now, tally.at) = (tally.now + 1, at);
+        }
+        let (mut anchors, mut anchor) = (Vec::new(), None);
+        for (index, line) in believed.iter().enumerate() {
+            anchors.push(anchor);
+            if let Tally { believed: 1, now: 1, .. } = tallies[&line.hash()] {
+                anchor = Some(index);
+            }
+        }
+        // The text of a believed line is known only if the file still has it.
+        let believed_outline = Outline::of(believed.iter().map(|line| {
+            let tally = tallies[&line.hash()];
+            (tally.now > 0).then(|| text[tally.at])
+        }));
+        let outline = Outline::of(text.iter().copied().map(Some));
+        Some(Places { believed, now, text, tallies, anchors, believed_outline, outline })
+    }
+
+    /// Whether lines `own` of the file are the ones that the reader saw at `start`.
+    pub fn are_same(&self, start: usize, own: &Range<usize>) -> bool {
+        own.is_empty() || !(self.left_heading(start, own.start) || self.left_successor(start, own))
+    }
+
+    /// Whether a heading that the line was under is still in the file, and no longer over it.
+    fn left_heading(&self, believed: usize, now: usize) -> bool {
+        let headings: Vec<_> = self.outline.above(now).map(|line| self.now[line].hash()).collect();
+        let is_in_new_block = headings.first().is_some_and(|hash| self.tallies[hash].believed == 0);
+        self.believed_outline.above(believed).any(|line| {
+            let hash = self.believed[line].hash();
+            let tally = self.tallies[&hash];
+            // A statement is itself in whichever function it is moved to. A setting is not.
+            let is_code = self.text[tally.at].contains(&b'(');
+            tally.now >= tally.believed
+                && !headings.contains(&hash)
+                && (is_in_new_block || !is_code)
+        })
+    }
+
+    /// Whether the lines' old place now has another line that sets what one of them set.
+    fn left_successor(&self, start: usize, own: &Range<usize>) -> bool {
+        let old_place = match self.anchors[start] {
+            Some(anchor) => self.tallies[&self.believed[anchor].hash()].at + (start - anchor),
+            None => start,
+        };
+        if old_place == own.start {
+            return false;
+        }
+        let around =
+            |at: usize, len: usize| at.saturating_sub(REACH)..len.min(at + own.len() + REACH);
+        let neighbours: HashSet<_> = around(start, self.believed.len())
+            .map(|line| (self.believed[line].hash(), line < start))
+            .collect();
+        let was_there =
+            |line: usize| neighbours.contains(&(self.now[line].hash(), line < own.start));
+        let keys: HashSet<_> = self.text[own.clone()].iter().filter_map(|line| key(line)).collect();
+        // Like lines that adjoin these are further items of one list.
+        let is_alike = |line: &usize| key(self.text[*line]).is_some_and(|key| keys.contains(key));
+        let above = (0..own.start).rev().take(2 * REACH).take_while(is_alike).count();
+        let below = (own.end..self.now.len()).take(2 * REACH).take_while(is_alike).count();
+        let list = own.start - above..own.end + below;
+        around(old_place, self.now.len())
+            .any(|line| !list.contains(&line) && is_alike(&line) && !was_there(line))
+    }
+}
+
+/// What a line sets: its text up to the value.
+fn key(line: &[u8]) -> Option<&[u8]> {
+    let line = line.trim_ascii_end();
+    let separator = line.iter().position(|byte| b"=:,".contains(byte));
+    let end = separator.or_else(|| line.iter().rposition(u8::is_ascii_whitespace))?;
+    Some(line[..end].trim_ascii_end()).filter(|key| key.iter().any(u8::is_ascii_alphanumeric))
+}
+
+/// For each line, the heading that it is directly under: a section's, or the start of its block.
+struct Outline(Vec<Option<usize>>);
+
+impl Outline {
+    /// A line whose text is not known may have been a heading, so it ends every block.
+    fn of<'a>(lines: impl Iterator<Item = Option<&'a [u8]>>) -> Outline {
+        let mut parents = Vec::new();
+        // The section's line and whether it is in brackets; each open block's line and indent.
+        let (mut section, mut blocks) = (None::<(usize, bool)>, Vec::<(usize, usize)>::new());
+        for (index, line) in lines.enumerate() {
+            let text = line.unwrap_or_default().trim_ascii();
+            let indent = line.map_or(0, |line| line.len() - line.trim_ascii_start().len());
+            let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+            let is_bracketed = text.starts_with(b"[") && text.ends_with(b"]");
+            let is_section = indent == 0 && (is_bracketed || text.starts_with(b"## "));
+            let is_remark = text.is_empty() || text.starts_with(b"#") || text.starts_with(b"//");
+            if line.is_none() || is_section {
+                blocks.clear();
+                section = section.filter(|(_, is_bracketed)| *is_bracketed && !is_section);
+            } else if !is_remark {
+                blocks.truncate(blocks.partition_point(|(_, outer)| *outer < indent));
+            }
+            parents.push(blocks.last().map(|block| block.0).or(section.map(|section| section.0)));
+            if is_section {
+                section = Some((index, is_bracketed));
+            } else if !is_remark && text.last().is_some_and(|last| b"{[(:>".contains(last)) {
+                blocks.push((index, indent));
+            }
+        }
+        Outline(parents)
+    }
+
+    /// The headings over a line, innermost first.
+    fn above(&self, line: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.0[line], |heading| self.0[*heading]).take(MAX_DEPTH)
+    }
+}

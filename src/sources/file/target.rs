@@ -1,0 +1,107 @@
+//! The file that a swap is about to replace or remove.
+
+use std::io::{self, ErrorKind as Io};
+use std::path::{Path, PathBuf};
+
+use super::holders::{Holder, Wait};
+use super::leftovers::{self, Beside};
+use super::lock::Lock;
+use super::read;
+use super::swap::{Step, Stop};
+use crate::error::{At, is_absence};
+use crate::sys::{self, Handle, Lease, Status};
+use crate::{Digest, Error};
+
+/// Locked, free of other writers, and found to be as expected.
+pub(super) struct Target {
+    /// As the caller spelled it.
+    pub path: PathBuf,
+    pub beside: Beside,
+    pub file: Handle,
+    pub status: Status,
+    pub digest: Digest,
+    pub holder: Holder,
+    lock: Lock,
+}
+
+impl Target {
+    /// It is opened only for reading, since a descriptor that may write would rule out a lease.
+    pub fn verify(
+        path: &Path,
+        beside: Beside,
+        digest: Digest,
+        is_removal: bool,
+        wait: &mut Wait,
+    ) -> Step<Target> {
+        let (file, lock) = opened(Lock::open(&beside.target, false), path)?.ok_or(Stop::Again)?;
+        let status = sys::fstat(&file).at(path)?;
+        let (path, holder) = (path.to_owned(), Holder::NoneKnown);
+        let mut target = Target { path, beside, file, status, digest, holder, lock };
+        let path = &target.path;
+        if status.other.is_some() {
+            return Err(Stop::Refused);
+        }
+        // Removing a symlink takes nothing from those who have its file open.
+        if !(is_removal && target.beside.target.is_symlink()) {
+            target.holder = wait.look(&target.file, &status.stamp).at(path)?.ok_or(Stop::Again)?;
+        }
+        if !is_removal {
+            // As a plain write would, this asks for permission and recalls a file server's lease.
+            opened(Handle::open(&target.beside.target, true), path)?;
+            // On an overlay that has moved the stamp.
+            target.status = sys::fstat(&target.file).at(path)?;
+        }
+        // The last holder of the lock may have put another file at the path, with a lock of its own.
+        if !target.is_undisturbed() || read::digest(&target.file).at(path)? != Some(digest) {
+            return Err(Stop::Refused);
+        }
+        // The kernel would let root through.
+        if status.mode & 0o222 == 0 {
+            let cause = io::Error::new(Io::PermissionDenied, "the file is read-only");
+            return Err(Error::io(path, cause).into());
+        }
+        leftovers::require_finished(&target.beside.target, digest)?;
+        if target.beside.recover()? { Ok(target) } else { Err(Stop::Again) }
+    }
+
+    /// The same file, with one descriptor that may write. The lock is free for a moment.
+    pub fn into_writable(self) -> Step<Target> {
+        let Target { path, beside, file, status, digest, holder, lock } = self;
+        drop((lock, file));
+        let (file, lock) = opened(Lock::open(&beside.target, true), &path)?.ok_or(Stop::Again)?;
+        let is_same = sys::fstat(&file).at(&path)?.stamp == status.stamp;
+        let target = Target { path, beside, file, status, digest, holder, lock };
+        if !is_same || !target.is_undisturbed() {
+            return Err(Stop::Again);
+        }
+        leftovers::require_finished(&target.beside.target, digest)?;
+        Ok(target)
+    }
+
+    pub fn is_undisturbed(&self) -> bool {
+        sys::stat(&self.path).is_ok_and(|now| now.stamp == self.status.stamp)
+    }
+
+    /// Holds up whoever opens the file for writing from now on, where that can be done.
+    pub fn lease(&self) -> Step<Option<Lease>> {
+        match self.holder {
+            Holder::Nobody => Lease::against_writers(&self.file).map(Some).map_err(|_| Stop::Again),
+            Holder::NoneKnown | Holder::Caller => Ok(None),
+        }
+    }
+
+    /// Whether the file has been written since it was verified, or is about to be.
+    pub fn is_wanted(&self, lease: Option<&Lease>) -> bool {
+        match lease {
+            Some(lease) => lease.is_broken(),
+            None => read::digest(&self.file).is_ok_and(|digest| digest != Some(self.digest)),
+        }
+    }
+}
+
+fn opened<T>(outcome: io::Result<T>, path: &Path) -> Step<T> {
+    match outcome {
+        Err(error) if is_absence(&error) || error.kind() == Io::IsADirectory => Err(Stop::Refused),
+        outcome => Ok(outcome.at(path)?),
+    }
+}

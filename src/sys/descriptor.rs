@@ -1,0 +1,158 @@
+//! Descriptors that are closed only when that is harmless.
+//!
+//! Closing any descriptor of a file drops every POSIX lock that the process has on it, and
+//! SQLite's locks are of that kind. So a descriptor of a locked file is kept for as long as the
+//! host has the file open, and serves the next look at it.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, RawFd};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::sync::{Mutex, PoisonError};
+
+/// A device and an inode.
+type FileId = (u64, u64);
+
+#[derive(Debug)]
+pub(super) struct Descriptor {
+    /// Taken only when it is dropped.
+    file: Option<File>,
+    writable: bool,
+    /// The host's descriptor of the same file, once one has been found.
+    host: Option<RawFd>,
+}
+
+struct Kept {
+    file: File,
+    id: FileId,
+    mount: u64,
+    writable: bool,
+    host: Option<RawFd>,
+}
+
+static KEPT: Mutex<VecDeque<Kept>> = Mutex::new(VecDeque::new());
+static ANY_KEPT: AtomicBool = AtomicBool::new(false);
+/// The process that filled `KEPT`.
+static KEEPER: AtomicU32 = AtomicU32::new(0);
+
+impl Descriptor {
+    pub fn new(file: File, writable: bool) -> Descriptor {
+        Descriptor { file: Some(file), writable, host: None }
+    }
+
+    pub fn open(path: &Path, writable: bool) -> io::Result<Descriptor> {
+        close_one_unneeded();
+        match take_kept(path, writable) {
+            Some(Kept { file, host, .. }) => {
+                super::revalidate(&file);
+                Ok(Descriptor { file: Some(file), writable, host })
+            }
+            None => Ok(Descriptor::new(super::open(path, writable)?, writable)),
+        }
+    }
+
+    pub fn file(&self) -> &File {
+        self.file.as_ref().expect("it is open until dropped")
+    }
+}
+
+impl Drop for Descriptor {
+    fn drop(&mut self) {
+        if let Some(file) = self.file.take() {
+            close_or_keep(file, self.writable, self.host);
+        }
+    }
+}
+
+fn close_or_keep(file: File, writable: bool, host: Option<RawFd>) {
+    if host.is_none() && !is_locked(&file) {
+        return;
+    }
+    let Ok(status) = super::fstat(&file) else { return };
+    let (id, mount) = ((status.stamp.device, status.stamp.inode), status.stamp.mount);
+    let is_hosts =
+        |other: &RawFd| *other != file.as_raw_fd() && id_of(*other) == Some(id) && !is_kept(*other);
+    // The lock may be anyone's, but only a process that has the file open can hold one.
+    let host = match host.filter(is_hosts) {
+        Some(host) => Some(host),
+        None => match open_descriptors() {
+            Ok(all) if !all.iter().any(is_hosts) => return,
+            all => all.ok().and_then(|all| all.into_iter().find(is_hosts)),
+        },
+    };
+    let mut entry = Some(Kept { file, id, mount, writable, host });
+    with_kept(|kept| kept.extend(entry.take()));
+    std::mem::forget(entry);
+}
+
+fn take_kept(path: &Path, writable: bool) -> Option<Kept> {
+    if !ANY_KEPT.load(SeqCst) {
+        return None;
+    }
+    let stamp = super::stat(path).ok().filter(|status| status.stamp.inode != 0)?.stamp;
+    let wanted = ((stamp.device, stamp.inode), stamp.mount, writable);
+    with_kept(|kept| {
+        let index = kept.iter().position(|kept| (kept.id, kept.mount, kept.writable) == wanted)?;
+        kept.remove(index)
+    })?
+}
+
+/// Each open looks at one, so that many kept descriptors do not slow every read.
+fn close_one_unneeded() {
+    if ANY_KEPT.load(SeqCst)
+        && let Some(Kept { file, writable, host, .. }) = with_kept(VecDeque::pop_front).flatten()
+    {
+        close_or_keep(file, writable, host);
+    }
+}
+
+fn is_kept(descriptor: RawFd) -> bool {
+    with_kept(|kept| kept.iter().any(|kept| kept.file.as_raw_fd() == descriptor)) == Some(true)
+}
+
+/// `None` in a child that was forked while another thread held the list.
+fn with_kept<T>(work: impl FnOnce(&mut VecDeque<Kept>) -> T) -> Option<T> {
+    let process = std::process::id();
+    let mut kept = match KEEPER.load(SeqCst) == process {
+        true => KEPT.lock().unwrap_or_else(PoisonError::into_inner),
+        false => KEPT.try_lock().ok()?,
+    };
+    // A parent's descriptors share their offsets and `flock`s with it, or have been closed.
+    if KEEPER.swap(process, SeqCst) != process {
+        kept.drain(..).for_each(std::mem::forget);
+    }
+    let result = work(&mut kept);
+    ANY_KEPT.store(!kept.is_empty(), SeqCst);
+    Some(result)
+}
+
+/// Whether any process has a record lock on the file. Plain `F_GETLK` would overlook this one's.
+#[allow(unsafe_code)]
+fn is_locked(file: &File) -> bool {
+    // SAFETY: all zeros is a valid `flock`, and stands for the whole file.
+    let mut lock: libc::flock = unsafe { std::mem::zeroed() };
+    lock.l_type = libc::F_WRLCK as _;
+    // SAFETY: the call reads and writes that one `flock`.
+    let answered = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_OFD_GETLK, &mut lock) } == 0;
+    answered && lock.l_type != libc::F_UNLCK as libc::c_short
+}
+
+fn open_descriptors() -> io::Result<Vec<RawFd>> {
+    let folder = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
+    let number = |entry: std::fs::DirEntry| entry.file_name().to_str()?.parse().ok();
+    Ok(std::fs::read_dir(folder)?.flatten().filter_map(number).collect())
+}
+
+// The field types of `stat` differ between platforms.
+#[allow(unsafe_code, clippy::unnecessary_cast)]
+fn id_of(descriptor: RawFd) -> Option<FileId> {
+    let mut stat = MaybeUninit::<libc::stat>::zeroed();
+    // SAFETY: the call writes one `stat` or nothing, and all zeros is a valid one. It changes
+    // nothing about the descriptor, and fails if that is closed.
+    let (result, stat) =
+        unsafe { (libc::fstat(descriptor, stat.as_mut_ptr()), stat.assume_init()) };
+    (result == 0).then_some((stat.st_dev as u64, stat.st_ino as u64))
+}
