@@ -17,6 +17,7 @@ const LABEL: &str = "ETag ";
 /// Who made a tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Issuer {
+    #[cfg_attr(not(any(feature = "http", test)), expect(dead_code))]
     Unknown,
     /// It speaks an object store's protocol, but may be a gateway to plain files.
     Gateway,
