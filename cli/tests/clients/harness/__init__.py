@@ -5,12 +5,20 @@ from .client import Client
 from .codex import Codex
 from .gemini import Gemini
 from .runner import Outcome, run
-from .steps import Delegate, Edit, Outside, Read, Shell, Step, Write
+from .steps import Call, Delegate, Edit, Outside, Read, Shell, Step, Together, Write
 
-CLIENTS: dict[str, Client] = {client.name: client for client in (Claude(), Gemini(), Codex())}
+CLIENTS: dict[str, Client] = {
+    client.name: client
+    for client in (
+        Claude(),
+        Gemini(),
+        Codex(),
+    )
+}
 
 __all__ = [
     "CLIENTS",
+    "Call",
     "Client",
     "Delegate",
     "Edit",
@@ -19,6 +27,7 @@ __all__ = [
     "Read",
     "Shell",
     "Step",
+    "Together",
     "Write",
     "run",
 ]

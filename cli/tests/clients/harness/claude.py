@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from .client import DUMMY_KEY, Client, Item, Json, Launch, text_of, write_json
+from .client import DUMMY_KEY, Client, Item, Json, Launch, Move, text_of, write_json
 from .steps import Action, Call, Edit, Read, Shell, Write
 
 # The flag that skips all permissions is refused to root, so the tools are named.
@@ -57,33 +57,45 @@ class Claude(Client):
                 elif message["role"] != "assistant":
                     yield Item("text", text_of([block]))
 
-    def reply(self, path: str, body: Json, move: Call | str, call_id: str) -> Json | list[Json]:
+    def reply(self, path: str, body: Json, move: Move, turn_id: str) -> Json | list[Json]:
         if "count_tokens" in path:
             # Read asks for this count to enforce its size limit, so it has to be plausible.
             return {"input_tokens": len(json.dumps(body["messages"])) // 4}
-        block: Json
+        blocks: list[Json]
         if isinstance(move, str):
-            block, stop = {"type": "text", "text": move}, "end_turn"
-            opening, delta = {**block, "text": ""}, {"type": "text_delta", "text": move}
+            blocks, stop = [{"type": "text", "text": move}], "end_turn"
         else:
-            block = {"type": "tool_use", "id": call_id, "name": move.tool, "input": move.arguments}
-            opening, stop = {**block, "input": {}}, "tool_use"
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(move.arguments)}
+            blocks, stop = [_tool_use(*call) for call in move.items()], "tool_use"
         usage = {"input_tokens": 1, "output_tokens": 1}
         message = {
-            "id": f"msg_{call_id}",
+            "id": f"msg_{turn_id}",
             "type": "message",
             "role": "assistant",
             "model": body.get("model"),
             "usage": usage,
         }
         if not body.get("stream"):
-            return {**message, "content": [block], "stop_reason": stop}
+            return {**message, "content": blocks, "stop_reason": stop}
         return [
             {"type": "message_start", "message": {**message, "content": []}},
-            {"type": "content_block_start", "index": 0, "content_block": opening},
-            {"type": "content_block_delta", "index": 0, "delta": delta},
-            {"type": "content_block_stop", "index": 0},
+            *(event for index, block in enumerate(blocks) for event in _streamed(index, block)),
             {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
             {"type": "message_stop"},
         ]
+
+
+def _tool_use(call_id: str, call: Call) -> Json:
+    return {"type": "tool_use", "id": call_id, "name": call.tool, "input": call.arguments}
+
+
+def _streamed(index: int, block: Json) -> list[Json]:
+    if block["type"] == "text":
+        opening, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+    else:
+        opening = {**block, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    return [
+        {"type": "content_block_start", "index": index, "content_block": opening},
+        {"type": "content_block_delta", "index": index, "delta": delta},
+        {"type": "content_block_stop", "index": index},
+    ]

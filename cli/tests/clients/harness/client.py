@@ -10,6 +10,8 @@ from typing import Any, Literal
 from .steps import Action, Call
 
 Json = dict[str, Any]
+Move = dict[str, Call] | str
+"""A turn of the model: its calls by their ids, or its last words."""
 DUMMY_KEY = "dummy-key"
 
 
@@ -33,6 +35,7 @@ class Launch:
 
 class Client(ABC):
     name: str
+    has_sub_agents = True
 
     @abstractmethod
     def prepare(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
@@ -56,7 +59,7 @@ class Client(ABC):
     def items(self, body: Json) -> Iterator[Item]: ...
 
     @abstractmethod
-    def reply(self, path: str, body: Json, move: Call | str, call_id: str) -> Json | list[Json]:
+    def reply(self, path: str, body: Json, move: Move, turn_id: str) -> Json | list[Json]:
         """A JSON answer, or a list of server-sent events."""
 
 

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from .client import DUMMY_KEY, Client, Item, Json, Launch, text_of
+from .client import DUMMY_KEY, Client, Item, Json, Launch, Move, text_of
 from .steps import Action, Call, Edit, Read, Shell, Write
 
 CONFIG = """\
@@ -84,26 +84,29 @@ class Codex(Client):
             elif "content" in item and item.get("role") != "assistant":
                 yield Item("text", text_of(item["content"]))
 
-    def reply(self, path: str, body: Json, move: Call | str, call_id: str) -> Json | list[Json]:
-        item: Json
+    def reply(self, path: str, body: Json, move: Move, turn_id: str) -> Json | list[Json]:
+        items: list[Json]
         if isinstance(move, str):
             content = [{"type": "output_text", "text": move}]
-            item = {"type": "message", "role": "assistant", "content": content}
+            items = [{"type": "message", "role": "assistant", "content": content}]
         else:
-            namespace, _, name = move.tool.rpartition(".")
-            item = {"call_id": call_id, "name": name}
-            if namespace:
-                item["namespace"] = namespace
-            if isinstance(move.arguments, str):
-                item |= {"type": "custom_tool_call", "input": move.arguments}
-            else:
-                item |= {"type": "function_call", "arguments": json.dumps(move.arguments)}
-        response = {"id": f"resp_{call_id}"}
+            items = [_call_item(*call) for call in move.items()]
+        response = {"id": f"resp_{turn_id}"}
         return [
             {"type": "response.created", "response": response},
-            {"type": "response.output_item.done", "item": item},
+            *({"type": "response.output_item.done", "item": item} for item in items),
             {"type": "response.completed", "response": response},
         ]
+
+
+def _call_item(call_id: str, call: Call) -> Json:
+    namespace, _, name = call.tool.rpartition(".")
+    item = {"call_id": call_id, "name": name}
+    if namespace:
+        item["namespace"] = namespace
+    if isinstance(call.arguments, str):
+        return item | {"type": "custom_tool_call", "input": call.arguments}
+    return item | {"type": "function_call", "arguments": json.dumps(call.arguments)}
 
 
 def _marked(mark: str, text: str) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from .client import DUMMY_KEY, Client, Item, Json, Launch, write_json
+from .client import DUMMY_KEY, Client, Item, Json, Launch, Move, write_json
 from .steps import Action, Call, Edit, Read, Shell, Write
 
 USER_SETTINGS = {
@@ -62,21 +62,24 @@ class Gemini(Client):
                 elif message["role"] != "model":
                     yield Item("text", part.get("text", "[data]"))
 
-    def reply(self, path: str, body: Json, move: Call | str, call_id: str) -> Json | list[Json]:
+    def reply(self, path: str, body: Json, move: Move, turn_id: str) -> Json | list[Json]:
         if "countTokens" in path:
             return {"totalTokens": 1}
         if isinstance(move, str) and _offers(body, "complete_task"):
             # A sub-agent that ends with plain text is treated as having failed.
-            move = Call("complete_task", {"result": {"response": move}})
-        part: Json
-        if isinstance(move, Call):
-            part = {"functionCall": {"id": call_id, "name": move.tool, "args": move.arguments}}
+            move = {turn_id: Call("complete_task", {"result": {"response": move}})}
+        parts: list[Json]
+        if not isinstance(move, str):
+            parts = [
+                {"functionCall": {"id": call_id, "name": call.tool, "args": call.arguments}}
+                for call_id, call in move.items()
+            ]
         elif body.get("generationConfig", {}).get("responseMimeType") == "application/json":
-            part = {"text": "{}"}
+            parts = [{"text": "{}"}]
         else:
-            part = {"text": move}
+            parts = [{"text": move}]
         answer = {
-            "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+            "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
             "usageMetadata": {"promptTokenCount": 1, "totalTokenCount": 1},
         }
         return [answer] if "streamGenerateContent" in path else answer

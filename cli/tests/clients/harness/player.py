@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .client import Client, Item
-from .steps import Call, Delegate, Outside, Step
+from .client import Client, Item, Move
+from .steps import Call, Delegate, Outside, Step, Together
 
 DONE = "Done."
 PROMPT = re.compile(r"Play script [0-9a-f]{12}\.")
@@ -32,7 +32,7 @@ class Record:
 @dataclass
 class _Script:
     steps: deque[Step]
-    last: Record | None = None
+    last: list[Record] = field(default_factory=list)
     just_delegated: bool = False
 
 
@@ -49,41 +49,44 @@ class Player:
         unplayed = any(script.steps for script in self._scripts.values())
         return not unplayed and all(record.result is not None for record in self.records)
 
-    def move(self, items: list[Item], call_id: str) -> Call | str:
+    def move(self, items: list[Item]) -> Move:
         # One server hears the agent and its sub-agents; their prompts tell them apart.
         prompts = [p for item in items if item.kind == "text" for p in PROMPT.findall(item.text)]
         script = self._scripts.get(prompts[-1]) if prompts else None
         if script is None:
             return DONE
-        if script.last and script.last.result is None:
-            _fill(script.last, items)
-        call = self._next_call(script)
-        if call is None:
+        for record in script.last:
+            if record.result is None:
+                _fill(record, items)
+        calls = self._next_calls(script)
+        if not calls:
             return DONE
-        script.last = Record(call, call_id)
-        self.records.append(script.last)
-        return call
+        script.last = [Record(call, f"call_{uuid.uuid4().hex[:12]}") for call in calls]
+        self.records += script.last
+        return {record.call_id: record.call for record in script.last}
 
     def _add(self, steps: Sequence[Step]) -> str:
         prompt = f"Play script {uuid.uuid4().hex[:12]}."
         self._scripts[prompt] = _Script(deque(steps))
         return prompt
 
-    def _next_call(self, script: _Script) -> Call | None:
+    def _next_calls(self, script: _Script) -> list[Call]:
         if script.just_delegated:
             script.just_delegated = False
             if wait := self._client.await_delegate():
-                return wait
+                return [wait]
         while script.steps:
             match step := script.steps.popleft():
                 case Outside(action):
                     action()
                 case Delegate(steps):
                     script.just_delegated = True
-                    return self._client.delegate(self._add(steps))
+                    return [self._client.delegate(self._add(steps))]
+                case Together(actions):
+                    return [self._client.translate(action, self._project) for action in actions]
                 case _:
-                    return self._client.translate(step, self._project)
-        return None
+                    return [self._client.translate(step, self._project)]
+        return []
 
 
 def _fill(record: Record, items: list[Item]) -> None:
@@ -94,5 +97,5 @@ def _fill(record: Record, items: list[Item]) -> None:
     for item in items[own[0] :]:
         if item.kind == "result" and item.call_id.endswith(record.call_id):
             record.result = item.text
-        elif item.kind != "call":
+        elif item.kind == "text" or (item.kind == "result" and not item.call_id):
             record.context.append(item.text)

@@ -17,6 +17,8 @@ from .player import Player, Record
 from .server import serve
 from .steps import Step
 
+SESSION_ID = re.compile(r'"(?:session_id|thread_id|sessionId|sessionID|session",.*?"id)": *"([^"]+)"')
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -30,7 +32,7 @@ class Outcome:
 
     @property
     def session_id(self) -> str | None:
-        found = re.search(r'"(?:session|thread)_id":\s*"([^"]+)"', self.stdout)
+        found = SESSION_ID.search(self.stdout)
         return found[1] if found else None
 
 

@@ -21,16 +21,16 @@ class ModelServer(ThreadingHTTPServer):
         self._lock = threading.Lock()
 
     def answer(self, path: str, body: Json) -> Json | list[Json]:
-        call_id = f"call_{uuid.uuid4().hex[:12]}"
+        turn_id = uuid.uuid4().hex[:12]
         with self._lock:
             try:
                 if not self.errors and self._client.is_turn(path, body):
-                    move = self._player.move(list(self._client.items(body)), call_id)
-                    return self._client.reply(path, body, move, call_id)
+                    move = self._player.move(list(self._client.items(body)))
+                    return self._client.reply(path, body, move, turn_id)
             except Exception as error:  # noqa: BLE001
                 # A client retries an HTTP error for minutes; end its turn and raise later.
                 self.errors.append(error)
-            return self._client.reply(path, body, DONE, call_id)
+            return self._client.reply(path, body, DONE, turn_id)
 
 
 class _Handler(BaseHTTPRequestHandler):

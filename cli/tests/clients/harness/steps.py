@@ -55,4 +55,13 @@ class Delegate:
 
 
 Action = Read | Write | Edit | Shell | Call
-Step = Action | Outside | Delegate
+
+
+@dataclass(frozen=True)
+class Together:
+    """Several calls in one turn of the model. The client may run them at the same time."""
+
+    actions: Sequence[Action]
+
+
+Step = Action | Outside | Delegate | Together
