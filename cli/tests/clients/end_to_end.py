@@ -1,62 +1,14 @@
 """Plays scripts to real coding agents that have the hooks installed. `.ci/real-clients` runs it."""
 
 import argparse
-import subprocess
 import sys
 import tempfile
 import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import CLIENTS, Client, Delegate, Edit, Outside, Read, Shell, Step, Write, run
-
-STOPPED = "drift-witness stopped"
-COMMIT = Shell("git commit -qam 'Work by the agent'")
-TEXT = "one\ntwo\nthree\nfour\nfive\n"
-
-
-class Stage:
-    """A new repository with the hooks installed, and a new home for the client."""
-
-    def __init__(self, client: Client, command: Path, binaries: Path, folder: Path) -> None:
-        self.client, self.binaries = client, binaries
-        self.project, self.home = folder / "project", folder / "home"
-        self.session: str | None = None
-        self.project.mkdir()
-        for name in ("plan.txt", "notes.txt"):
-            (self.project / name).write_text(TEXT)
-        self.git("init", "-q", "-b", "main")
-        self.git("config", "user.name", "Test")
-        self.git("config", "user.email", "test@example.invalid")
-        install = [command, "install", client.name]
-        subprocess.run(install, cwd=self.project, check=True, capture_output=True)
-        self.git("add", ".")
-        self.git("commit", "-qm", "Start")
-
-    def git(self, *arguments: str) -> str:
-        return subprocess.check_output(["git", *arguments], cwd=self.project, text=True)
-
-    def commits(self) -> int:
-        return int(self.git("rev-list", "--count", "HEAD"))
-
-    def text(self, name: str) -> str:
-        return (self.project / name).read_text()
-
-    def someone_writes(self, name: str, text: str) -> Outside:
-        return Outside(lambda: (self.project / name).write_text(text))
-
-    def play(self, *steps: Step) -> list[str]:
-        """What the model was told after each call. A second script resumes the conversation."""
-        places = {"binaries": self.binaries, "project": self.project, "home": self.home}
-        outcome = run(self.client, steps, resume=self.session, **places)
-        assert outcome.finished, outcome
-        assert "not protecting" not in outcome.stdout + outcome.stderr, outcome
-        self.session = outcome.session_id
-        return [record.seen for record in outcome.records]
-
-
-def stops(seen: list[str]) -> list[int]:
-    return [index for index, text in enumerate(seen) if STOPPED in text]
+from harness import CLIENTS, Delegate, Edit, Outside, Read, Shell, Write
+from stage import COMMIT, TEXT, Stage, stops
 
 
 def a_stale_overwrite_is_stopped_until_the_file_is_read_again(stage: Stage) -> None:
