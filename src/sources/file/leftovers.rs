@@ -74,7 +74,8 @@ impl Beside {
     /// Picks a spare's name and notes it on disk, with what has been verified. `None` if another
     /// writer's note is there.
     pub fn plan_spare(&self, verified: [Digest; 2]) -> Option<Spare<'_>> {
-        let nonce = sys::nonce();
+        // On ext4 a note of 60 bytes or more would take a data block, and slow every write.
+        let nonce = format!("{:.8}", sys::nonce());
         let note = format!("{} {} {nonce}", verified[0].short(), verified[1].short());
         let is_private = match sys::leave_note(&self.plan, &note) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return None,
