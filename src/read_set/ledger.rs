@@ -1,6 +1,7 @@
 //! Where a set keeps its records: in memory here, and in the store for a scope.
 
 use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,11 @@ pub(crate) trait Ledger: Send + Sync {
     fn renew(&self, renewals: &[Renewal]) -> Result<()>;
 
     fn clear(&self) -> Result<()>;
+
+    /// False if no record is required, which saves each write a search for one.
+    fn may_require(&self) -> bool {
+        true
+    }
 }
 
 /// A newer look at bytes that a record has seen. It holds for any record of
@@ -52,11 +58,14 @@ impl Renewal {
 
 /// Sorted pages that are copied on write, so a check holds no lock while it runs.
 #[derive(Default)]
-pub(crate) struct Memory(Mutex<Vec<Arc<Vec<Record>>>>);
+pub(crate) struct Memory {
+    pages: Mutex<Vec<Arc<Vec<Record>>>>,
+    has_required: AtomicBool,
+}
 
 impl Memory {
     fn lock(&self) -> MutexGuard<'_, Vec<Arc<Vec<Record>>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.pages.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -105,7 +114,13 @@ impl Ledger for Memory {
                 // Doubling would leave a third of a large set's memory unused.
                 page.reserve_exact(16);
             }
-            amend_page(page, subject, |record| amend(position, record));
+            amend_page(page, subject, |record| {
+                let next = amend(position, record);
+                if next.as_ref().is_some_and(|record| record.required) {
+                    self.has_required.store(true, SeqCst);
+                }
+                next
+            });
             if page.is_empty() {
                 pages.remove(index);
             } else if page.len() > PAGE_LEN {
@@ -131,6 +146,10 @@ impl Ledger for Memory {
     fn clear(&self) -> Result<()> {
         self.lock().clear();
         Ok(())
+    }
+
+    fn may_require(&self) -> bool {
+        self.has_required.load(SeqCst)
     }
 }
 

@@ -116,6 +116,9 @@ impl ReadSet {
     }
 
     fn require_required(&self) -> Result<()> {
+        if !self.ledger.may_require() {
+            return Ok(());
+        }
         let required = self.select(|record| record.required.then(|| record.clone()))?;
         let (findings, _) = self.check_records(&required, None)?;
         match findings.iter().map(Verdict::freshness).max() {
