@@ -1,25 +1,44 @@
 //! The one error type.
 
+use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use crate::{Change, Printable, Verdict};
+use crate::util::Printable;
 
 /// The result of most calls in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
 /// Why a call failed, or why a step must not go ahead.
+///
+/// ```
+/// use drift_witness::ErrorKind;
+///
+/// let error = drift_witness::read("no/such/file").unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Io(std::io::ErrorKind::NotFound));
+/// ```
+#[derive(thiserror::Error)]
+#[error(transparent)]
 pub struct Error(Box<Inner>);
 
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 struct Inner {
     kind: ErrorKind,
     message: String,
     path: Option<PathBuf>,
-    io: Option<io::Error>,
-    findings: Vec<Verdict>,
+    index: Option<usize>,
+    /// A cause that the message does not quote.
+    source: Option<Cause>,
+    /// A cause that it does. As the source too, it would be printed twice.
+    quoted: Option<Cause>,
+    /// The findings behind it, whose type is a higher layer's.
+    findings: Option<Box<dyn Any + Send + Sync>>,
 }
 
-/// What a caller can branch on.
+/// What a caller can branch on. [`Error`] has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -40,6 +59,14 @@ pub enum ErrorKind {
     Io(io::ErrorKind),
     /// An argument, a config or a name is wrong.
     Invalid,
+    /// An edit's old text is not in the file.
+    NoMatch,
+    /// An edit's old text is in the file more than once.
+    Ambiguous,
+    /// A lock, the store, git or a server was waited for until the deadline. Nothing was written.
+    TimedOut,
+    /// An earlier write was cut short. Look at the file that [`Error::path`] names before writing again.
+    Unfinished,
     /// The input is past a stated limit.
     TooLarge,
     /// No attached source serves the subject, or its source cannot be written.
@@ -53,8 +80,24 @@ pub enum ErrorKind {
 impl Error {
     /// An error with this message. Control characters in it are escaped.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Error {
-        let message = Printable(message).to_string();
-        Error(Box::new(Inner { kind, message, path: None, io: None, findings: Vec::new() }))
+        Error::unescaped(kind, Printable(message).to_string())
+    }
+
+    /// The same error, caused by `cause`. That is its [`source`](std::error::Error::source),
+    /// unless the message quotes it already.
+    #[must_use]
+    pub fn with_source(mut self, cause: impl Into<Cause>) -> Error {
+        let cause = cause.into();
+        match self.0.message.contains(&Printable(&cause).to_string()) {
+            true => self.0.quoted = Some(cause),
+            false => self.0.source = Some(cause),
+        }
+        self
+    }
+
+    /// The cause if it is a `T`, such as an [`io::Error`], whether or not the message quotes it.
+    pub fn downcast_cause<T: std::error::Error + 'static>(&self) -> Option<&T> {
+        self.0.source.as_ref().or(self.0.quoted.as_ref())?.downcast_ref()
     }
 
     /// What went wrong.
@@ -68,9 +111,14 @@ impl Error {
         self.0.path.as_deref()
     }
 
-    /// The verdicts behind a drifted, unknown or refused step.
-    pub fn findings(&self) -> &[Verdict] {
-        &self.0.findings
+    /// For a call that takes many items, the position of the one at fault, counted from 0.
+    pub fn index(&self) -> Option<usize> {
+        self.0.index
+    }
+
+    pub(crate) fn unescaped(kind: ErrorKind, message: String) -> Error {
+        let (path, index, source, quoted, findings) = Default::default();
+        Error(Box::new(Inner { kind, message, path, index, source, quoted, findings }))
     }
 
     pub(crate) fn invalid(message: impl fmt::Display) -> Error {
@@ -78,21 +126,12 @@ impl Error {
     }
 
     pub(crate) fn io(path: impl AsRef<Path>, cause: io::Error) -> Error {
+        let kind = match cause.kind() {
+            io::ErrorKind::TimedOut => ErrorKind::TimedOut,
+            other => ErrorKind::Io(other),
+        };
         let path = path.as_ref();
-        let mut error =
-            Error::new(ErrorKind::Io(cause.kind()), format_args!("{}: {cause}", path.display()))
-                .about(path);
-        error.0.io = Some(cause);
-        error
-    }
-
-    pub(crate) fn about(mut self, path: impl AsRef<Path>) -> Error {
-        self.0.path = Some(path.as_ref().to_owned());
-        self
-    }
-
-    pub(crate) fn refused(change: Change) -> Error {
-        Error::stopped(ErrorKind::Refused, vec![Verdict::Drifted(change)])
+        Error::new(kind, format_args!("{}: {cause}", path.display())).about(path).with_source(cause)
     }
 
     /// A swap got no answer. Finding the old content again proves nothing: it may still be on its way.
@@ -115,32 +154,43 @@ impl Error {
         )
     }
 
-    pub(crate) fn stopped(kind: ErrorKind, findings: Vec<Verdict>) -> Error {
-        const SHOWN: usize = 20;
-        let mut lines: Vec<_> = findings.iter().take(SHOWN).map(Verdict::to_string).collect();
-        if findings.len() > SHOWN {
-            lines.push(format!("… and {} more", findings.len() - SHOWN));
-        }
-        Error(Box::new(Inner { kind, message: lines.join("\n"), path: None, io: None, findings }))
+    pub(crate) fn about(mut self, path: impl AsRef<Path>) -> Error {
+        self.0.path = Some(path.as_ref().to_owned());
+        self
     }
-}
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.message)
+    pub(crate) fn at_index(mut self, index: usize) -> Error {
+        self.0.index = Some(index);
+        self
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Error {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn with_findings(mut self, findings: impl Any + Send + Sync) -> Error {
+        self.0.findings = Some(Box::new(findings));
+        self
+    }
+
+    pub(crate) fn findings_as<T: Any>(&self) -> Option<&T> {
+        self.0.findings.as_ref()?.downcast_ref()
+    }
+
+    /// The message, and the cause if the message leaves it out.
+    pub(crate) fn with_cause_in_words(&self) -> String {
+        match &self.0.source {
+            Some(cause) => format!("{self}: {}", Printable(cause)),
+            None => self.to_string(),
+        }
     }
 }
 
 /// `main` prints this form, so it reads as the message does.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}: {self}", self.0.kind)
-    }
-}
-
-impl std::error::Error for Error {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.0.io.as_ref().map(|cause| cause as _)
+        write!(f, "{:?}: {}", self.0.kind, self.with_cause_in_words())
     }
 }
 
@@ -148,6 +198,7 @@ impl From<Error> for io::Error {
     fn from(error: Error) -> io::Error {
         match error.kind() {
             ErrorKind::Io(kind) => io::Error::new(kind, error),
+            ErrorKind::TimedOut => io::Error::new(io::ErrorKind::TimedOut, error),
             _ => io::Error::other(error),
         }
     }

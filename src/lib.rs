@@ -27,7 +27,7 @@
 //! reads.verify().require_fresh()?; // the set's own write is not drift
 //!
 //! std::fs::write(root.join("FREEZE"), "")?;
-//! assert_eq!(reads.verify().findings()[0].to_string(), "FREEZE appeared. Read it again (refresh) to accept the change.");
+//! assert_eq!(reads.verify().findings()[0].to_string(), "FREEZE appeared. Call `refresh` on it to accept the change.");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -51,61 +51,43 @@
 
 #[cfg(feature = "agent")]
 pub mod agent;
-mod backoff;
-mod check;
 #[cfg(feature = "store")]
 pub mod claim;
-mod credentials;
-mod digest;
+mod conformance;
 #[cfg(feature = "store")]
 pub mod effect;
 mod error;
+mod evidence;
 mod format;
-mod judge;
+mod guard;
 mod lines;
-mod links;
 mod manifest;
-mod names;
-mod parallel;
-#[cfg(feature = "store")]
-mod period;
-mod printable;
 #[cfg(feature = "store")]
 pub mod project;
 mod read_set;
-mod reading;
-mod record;
-mod report;
-mod root;
-mod segments;
-mod source;
 pub mod sources;
 #[cfg(feature = "store")]
 mod store;
 mod subject;
 mod sys;
-mod token;
+mod util;
 mod verdict;
 mod witness;
-mod write;
 
-pub use digest::Digest;
+pub use conformance::Conformance;
 pub use error::{Error, ErrorKind, Result};
-pub use judge::Trust;
+pub use evidence::Trust;
 pub use manifest::{Graph, Manifest, Plan};
-pub use printable::Printable;
-pub use read_set::ReadSet;
-pub use report::{Report, Work};
-pub use source::Source;
+#[cfg(feature = "store")]
+pub use project::Project;
+pub use read_set::{Edit, ReadSet, Snapshot};
+pub use sources::{AsSource, Source};
 pub use subject::{Subject, ToSubject};
+pub use util::{Digest, Printable};
 pub use verdict::{
-    Basis, BasisKind, Change, ChangeKind, Freshness, Hunk, Reason, ReasonKind, Verdict,
+    Basis, BasisKind, Change, ChangeKind, Freshness, Hunk, Reason, ReasonKind, Remedy, Report,
+    Verdict, Wording, Work,
 };
 pub use witness::{
     Reader, Witness, Written, adopt, create, fetch, glob, list, read, read_to_string, track, update,
 };
-#[cfg(feature = "store")]
-pub use {period::Period, project::Project};
-
-use source::{Expected, Observation, Sink, Swap};
-use token::Token;

@@ -1,10 +1,12 @@
 //! The command line's grammar.
 
 use std::ffi::OsString;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use drift_witness::Period;
+use drift_witness::project::parse_duration;
 
 pub const NAME: &str = "drift-witness";
 const OVERVIEW: &str = "\
@@ -69,7 +71,7 @@ pub enum Command {
         #[arg(required = true, value_name = "SUBJECT")]
         subjects: Vec<OsString>,
         /// Only these lines of a file, counted from 1: 7, 40-80 or 40-
-        #[arg(long, value_name = "RANGE", value_parser = crate::reads::line_range)]
+        #[arg(long, value_name = "RANGE", value_parser = line_range)]
         lines: Option<std::ops::RangeInclusive<usize>>,
         /// End the names of a glob or a listing with NUL, and print them as they are
         #[arg(short = 'z', long = "null")]
@@ -159,7 +161,7 @@ pub enum Command {
     /// Find out which preconditions a server enforces, and remember it
     #[command(after_help = "Example:\n  drift-witness probe s3://bucket/app/")]
     Probe { url: String },
-    /// Reservations whose holder a stranger can tell is dead
+    /// Reservations whose holder any other process can tell is dead
     #[command(arg_required_else_help = true)]
     Claim {
         #[command(subcommand)]
@@ -180,7 +182,7 @@ pub enum Command {
     /// Show the config, root and state in use, and what needs attention
     Status,
     #[command(flatten)]
-    Agents(crate::agents::Command),
+    Agents(AgentCommand),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(drift-witness completions bash)")]
     Completions { shell: clap_complete::Shell },
@@ -219,8 +221,8 @@ pub enum ClaimCommand {
         #[command(flatten)]
         request: ClaimRequest,
         /// Hold it as a lease of this length, renewed while the command runs
-        #[arg(long, value_name = "DURATION")]
-        ttl: Option<Period>,
+        #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+        ttl: Option<Duration>,
         #[arg(required = true, last = true, value_name = "CMD")]
         command: Vec<OsString>,
     },
@@ -230,15 +232,15 @@ pub enum ClaimCommand {
         #[command(flatten)]
         request: ClaimRequest,
         /// How long it lasts unless renewed: 90s, 15m, 24h
-        #[arg(long, value_name = "DURATION")]
-        ttl: Period,
+        #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+        ttl: Duration,
     },
     /// Extend the scope's lease
     Renew {
         name: String,
         /// How long from now [default: as long as last time]
-        #[arg(long, value_name = "DURATION")]
-        ttl: Option<Period>,
+        #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+        ttl: Option<Duration>,
     },
     /// Give up the scope's lease
     Release {
@@ -266,8 +268,8 @@ pub struct ClaimRequest {
     #[arg(long = "for", value_name = "TEXT", default_value = "", hide_default_value = true)]
     pub purpose: String,
     /// Wait this long for it [default: try once]
-    #[arg(long, value_name = "DURATION")]
-    pub wait: Option<Period>,
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub wait: Option<Duration>,
 }
 
 #[derive(Subcommand)]
@@ -290,7 +292,58 @@ pub enum ScopeCommand {
     /// Delete the scopes that have not been used for a while, and hold no running lease
     Prune {
         /// Such as 30d
-        #[arg(long, value_name = "DURATION")]
-        older_than: Period,
+        #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+        older_than: Duration,
     },
+}
+
+fn line_range(text: &str) -> Result<RangeInclusive<usize>, String> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let number = |text: &str, open| {
+        if text.is_empty() {
+            Ok(open)
+        } else {
+            text.parse().map_err(|_| "expected 7, 40-80 or 40-")
+        }
+    };
+    Ok(number(first, 1)?..=number(last, usize::MAX)?)
+}
+
+#[derive(clap::Subcommand)]
+pub enum AgentCommand {
+    /// Add hooks that protect a coding agent to the project's settings for it
+    #[command(after_help = "Example:\n  drift-witness install claude")]
+    Install {
+        agent: Client,
+        /// Print the settings as they would be, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Have the hooks log what they would refuse, and refuse nothing
+        #[arg(long)]
+        report_only: bool,
+    },
+    /// Take those hooks out again
+    Uninstall {
+        agent: Client,
+        /// Print the settings as they would be, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Answer one hook event of at most 64 MiB on standard input. The installed hooks run this
+    Hook {
+        agent: Client,
+        /// Log what would be refused, and refuse nothing
+        #[arg(long)]
+        report_only: bool,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Client {
+    /// Claude Code
+    Claude,
+    /// Gemini CLI
+    Gemini,
+    /// Codex
+    Codex,
 }

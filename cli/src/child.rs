@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use drift_witness::{Error, Result};
 
+use crate::error::io_error;
 use crate::output::Exit;
 use crate::session::Session;
 
@@ -19,7 +20,7 @@ pub fn command(session: &Session, words: &[OsString]) -> Command {
 }
 
 fn failure(command: &Command, error: &std::io::Error) -> Error {
-    crate::io_error(format_args!("cannot run {}", command.get_program().display()), error)
+    io_error(format_args!("cannot run {}", command.get_program().display()), error)
 }
 
 /// Replaces this process, so that signals and the exit status are the command's own.

@@ -1,14 +1,10 @@
 //! The `claim` commands.
 
 use std::ffi::OsString;
-use std::process::{Command, ExitStatus};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::Duration;
 
 use drift_witness::claim::{Claim, ClaimState, Terms};
-use drift_witness::{Error, ErrorKind, Period, Printable, Result};
-use jiff::Timestamp;
+use drift_witness::{ErrorKind, Printable, Result};
 use serde_json::json;
 
 use crate::args::{ClaimCommand, ClaimRequest};
@@ -26,7 +22,7 @@ pub fn run(session: &Session, command: ClaimCommand) -> Result<Exit> {
                 // Taking what the scope holds already is the same grant.
                 Ok(claim) => renew(session, claim, Some(ttl)),
                 Err(error) if error.kind() == ErrorKind::Refused => {
-                    keep(session, take(session, &request, Some(ttl.0))?)
+                    keep(session, take(session, &request, Some(ttl))?)
                 }
                 Err(error) => Err(error),
             }
@@ -60,9 +56,7 @@ fn take(session: &Session, request: &ClaimRequest, ttl: Option<Duration>) -> Res
         .clone()
         .or_else(|| std::env::var("USER").ok())
         .unwrap_or_else(|| "claim run".into());
-    let terms = Terms::new(who)
-        .purpose(&request.purpose)
-        .wait(request.wait.map_or(Duration::ZERO, |wait| wait.0));
+    let terms = Terms::new(who).purpose(&request.purpose).wait(request.wait.unwrap_or_default());
     let mut claim =
         session.project.claims().take(&request.name, &ttl.into_iter().fold(terms, Terms::lease))?;
     if let Some(scope) = session.optional_scope()? {
@@ -74,8 +68,8 @@ fn take(session: &Session, request: &ClaimRequest, ttl: Option<Duration>) -> Res
     Ok(claim)
 }
 
-fn renew(session: &Session, mut claim: Claim, ttl: Option<Period>) -> Result<Exit> {
-    match claim.renew(ttl.map(|ttl| ttl.0)) {
+fn renew(session: &Session, mut claim: Claim, ttl: Option<Duration>) -> Result<Exit> {
+    match claim.renew(ttl) {
         Ok(()) => keep(session, claim),
         Err(error) => {
             claim.detach();
@@ -96,24 +90,21 @@ fn keep(session: &Session, claim: Claim) -> Result<Exit> {
 fn hold_while(
     session: &Session,
     request: &ClaimRequest,
-    ttl: Option<Period>,
+    ttl: Option<Duration>,
     words: &[OsString],
 ) -> Result<Exit> {
     const SHARED_TTL: Duration = Duration::from_secs(60);
-    let ttl = ttl.map(|ttl| ttl.0).or(session.project.claims().is_shared().then_some(SHARED_TTL));
+    let ttl = ttl.or(session.project.claims().is_shared().then_some(SHARED_TTL));
     let claim = take(session, request, ttl)?;
     let mut command = child::command(session, words);
     claim.extend_to(command.env("DRIFT_WITNESS_FENCE", claim.fence().to_string()))?;
     claim.tether(&mut command);
-    let (claim, ran) = match ttl {
-        None => (claim, child::supervise(command, None)),
-        Some(ttl) => renew_while(claim, ttl, command).inspect_err(|_| {
-            let program = Printable(words[0].display());
-            session
-                .output
-                .remark(format_args!("{program} was stopped: its lease could not be kept."));
-        })?,
-    };
+    let mut heartbeat = claim.keep_alive()?;
+    let ran = child::supervise(command, Some(&mut || heartbeat.time_left()));
+    let claim = heartbeat.stop().inspect_err(|_| {
+        let program = Printable(words[0].display());
+        session.output.remark(format_args!("{program} was stopped: its lease could not be kept."));
+    })?;
     let ended = match &ran {
         Ok(status) if status.success() => claim.release(),
         Ok(status) => claim.fail(&format!("{} ended with {status}", words[0].display())),
@@ -123,51 +114,4 @@ fn hold_while(
         (Exit::DONE, Err(error)) => Err(error),
         (exit, _) => Ok(exit),
     }
-}
-
-/// Runs the command under a heartbeat, and kills it before the lease runs out.
-///
-/// Renewals have a thread of their own, because one can hang for longer than the lease lasts.
-fn renew_while(
-    mut claim: Claim,
-    ttl: Duration,
-    command: Command,
-) -> Result<(Claim, Result<ExitStatus>)> {
-    let ((stop, stopped), (report, renewals)) = (mpsc::channel::<()>(), mpsc::channel());
-    let (mut expires, mut failure, mut is_over) = (claim.expires(), None, false);
-    let beat = move || {
-        while stopped.recv_timeout(ttl / 4) == Err(RecvTimeoutError::Timeout) {
-            let _ = report.send(claim.renew(None).map(|()| claim.expires()));
-        }
-        claim
-    };
-    let heart = thread::Builder::new()
-        .spawn(beat)
-        .map_err(|error| crate::io_error("the heartbeat", &error))?;
-    let mut allowance = || {
-        for renewal in renewals.try_iter() {
-            match renewal {
-                Ok(later) => (expires, failure) = (later, None),
-                // A server that is briefly away is no loss while the lease has time left.
-                Err(error) => {
-                    expires = expires.filter(|_| error.kind() != ErrorKind::Refused);
-                    failure = Some(error);
-                }
-            }
-        }
-        let left = expires.map_or(Duration::ZERO, |end| Period::between(Timestamp::now(), end).0);
-        // The last tenth is for the kill to take effect.
-        let left = left.saturating_sub(ttl / 10);
-        is_over = left.is_zero();
-        left
-    };
-    let ran = child::supervise(command, Some(&mut allowance));
-    if is_over {
-        // The lease is left to run out, so that the next holder hears of the half-done work.
-        std::mem::forget(stop);
-        let late = || Error::new(ErrorKind::Unknown, "no renewal was answered in time");
-        return Err(failure.unwrap_or_else(late));
-    }
-    drop(stop);
-    Ok((heart.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), ran))
 }

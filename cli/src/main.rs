@@ -4,6 +4,7 @@ mod agents;
 mod args;
 mod child;
 mod claims;
+mod error;
 mod manifest;
 mod output;
 mod reads;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 
 use args::{Cli, Command, EffectCommand, Options};
 use clap::{CommandFactory, Parser};
-use drift_witness::{Error, ErrorKind, Printable, Project, Result};
+use drift_witness::{Printable, Project, Result};
 use output::{Exit, Output};
 use serde_json::json;
 use session::Session;
@@ -31,7 +32,7 @@ fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     let output = Output { json: options.json, quiet: options.quiet };
-    ExitCode::from(run(command, options, output).unwrap_or_else(|error| output.error(&error)).0)
+    ExitCode::from(run(command, options, output).unwrap_or_else(|error| output.error(error)).0)
 }
 
 fn run(command: Command, options: Options, output: Output) -> Result<Exit> {
@@ -79,12 +80,4 @@ fn init(output: Output) -> Result<Exit> {
         Printable(root.display())
     );
     output.done(&json!({ "config": config, "root": root, "state": state }), &text)
-}
-
-fn usage(message: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Invalid, message)
-}
-
-fn io_error(what: impl std::fmt::Display, error: &std::io::Error) -> Error {
-    Error::new(ErrorKind::Io(error.kind()), format_args!("{what}: {error}"))
 }

@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::fmt::Display;
 
-use drift_witness::{Error, ErrorKind, Freshness, Printable, ReasonKind, Result, Subject, Verdict};
+use drift_witness::{ErrorKind, Freshness, Printable, ReasonKind, Result, Subject, Verdict};
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::args::{Derive, GraphFormat};
+use crate::error::{on_line, usage};
 use crate::output::{self, Exit, lines};
 use crate::session::{Session, listed};
-use crate::{child, reads, usage};
+use crate::{child, reads};
 
 type Derivation = (Subject, Vec<Subject>);
 
@@ -33,14 +33,10 @@ pub fn derive(session: &Session, derive: &Derive) -> Result<Exit> {
     let count = derivations.len();
     // A command reads its inputs as they are now, whatever the scope saw earlier.
     let scope = session.optional_scope()?.filter(|_| derive.command.is_empty());
-    let plan = manifest.plan(derivations.iter().cloned(), scope.as_ref()).map_err(|error| {
-        let fails = |some: &[Derivation]| {
-            let again = manifest.plan(some.iter().cloned(), scope.as_ref());
-            again.is_err_and(|again| again.to_string() == error.to_string())
-        };
+    let plan = manifest.plan(derivations, scope.as_ref()).map_err(|error| {
         let is_bad_input = matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Io(_));
-        match (is_bad_input && derive.stdin).then(|| culprit(&derivations, fails)).flatten() {
-            Some(at) => on_line(numbers[at], &error),
+        match error.index().and_then(|index| numbers.get(index)).filter(|_| is_bad_input) {
+            Some(number) => on_line(*number, &error),
             None => error,
         }
     })?;
@@ -59,21 +55,6 @@ pub fn derive(session: &Session, derive: &Derive) -> Result<Exit> {
     }
     plan.record()?;
     session.output.done(&json!({ "outcome": "done", "derived": count }), "")
-}
-
-/// Finds by halving the one that fails alone. A cycle over several has none, and shows its path.
-fn culprit(all: &[Derivation], fails: impl Fn(&[Derivation]) -> bool) -> Option<usize> {
-    let mut range = 0..all.len();
-    while range.len() > 1 {
-        let middle = range.start.midpoint(range.end);
-        let halves = [range.start..middle, middle..range.end];
-        range = halves.into_iter().find(|half| fails(&all[half.clone()]))?;
-    }
-    range.next()
-}
-
-fn on_line(number: usize, problem: impl Display) -> Error {
-    usage(format_args!("line {number} of standard input: {problem}"))
 }
 
 /// The derivations on standard input, and the number of each one's line.
@@ -108,7 +89,8 @@ pub fn stale(session: &Session, typed: &[OsString]) -> Result<Exit> {
         manifest.stale()
     } else {
         manifest.stale_among(session.subjects(typed)?)
-    };
+    }
+    .worded(output::wording);
     session.output.show(&report, || {
         lines(
             report
@@ -137,7 +119,7 @@ pub fn stale(session: &Session, typed: &[OsString]) -> Result<Exit> {
 
 pub fn why(session: &Session, typed: &OsStr) -> Result<Exit> {
     let output = session.subject(typed)?;
-    let report = session.project.manifest().stale_among([&output]);
+    let report = session.project.manifest().stale_among([&output]).worded(output::wording);
     // Whatever is wrong upstream reaches the output, which comes last.
     let Some(finding) = report.findings().last() else {
         session.output.show(&report, || {

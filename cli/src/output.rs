@@ -4,9 +4,11 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-use drift_witness::{Error, ErrorKind, Freshness, Printable, Report, Result, Verdict};
+use drift_witness::{Error, ErrorKind, Freshness, Printable, Remedy, Report, Result, Verdict};
 use serde::Serialize;
 use serde_json::json;
+
+use crate::error::{io_error, usage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Exit(pub u8);
@@ -65,15 +67,14 @@ impl Write for Stdout {
 
 impl Output {
     pub fn content(self, bytes: &[u8]) -> Result<()> {
-        Stdout.write_all(bytes).map_err(|error| crate::io_error("standard output", &error))
+        Stdout.write_all(bytes).map_err(|error| io_error("standard output", &error))
     }
 
     /// Prints the object under `--json`, and otherwise the text, unless quiet.
     pub fn show(self, object: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         if self.json {
-            return self.content(
-                &[serde_json::to_vec(object).map_err(crate::usage)?, b"\n".into()].concat(),
-            );
+            return self
+                .content(&[serde_json::to_vec(object).map_err(usage)?, b"\n".into()].concat());
         }
         let text = if self.quiet { String::new() } else { text() };
         if text.is_empty() {
@@ -96,8 +97,9 @@ impl Output {
         }
     }
 
-    pub fn report(self, report: &Report) -> Result<Exit> {
-        self.show(report, || describe(report))?;
+    pub fn report(self, report: Report) -> Result<Exit> {
+        let report = report.worded(wording);
+        self.show(&report, || describe(&report))?;
         Ok(report.freshness().into())
     }
 
@@ -105,13 +107,16 @@ impl Output {
         !self.quiet && io::stderr().is_terminal()
     }
 
-    pub fn error(self, error: &Error) -> Exit {
+    pub fn error(self, error: Error) -> Exit {
+        let error = error.worded(wording);
         let (exit, outcome) = match error.kind() {
             ErrorKind::Drifted | ErrorKind::Refused | ErrorKind::Unenforced => {
                 (Exit::STOPPED, "refused")
             }
             ErrorKind::Held => (Exit::STOPPED, "held"),
             ErrorKind::Unknown | ErrorKind::Source => (Exit::UNKNOWN, "unknown"),
+            // A server that is slow is unknown. A lock or a store that stays busy names its file.
+            ErrorKind::TimedOut if error.path().is_none() => (Exit::UNKNOWN, "unknown"),
             ErrorKind::Indeterminate => (Exit::UNKNOWN, "indeterminate"),
             _ => (Exit::ERROR, "error"),
         };
@@ -122,6 +127,20 @@ impl Output {
         let _ = self.show(&object, String::new);
         exit
     }
+}
+
+/// The way out of a finding, in the command's own verbs.
+pub fn wording(remedy: Remedy) -> Option<&'static str> {
+    Some(match remedy {
+        Remedy::Refresh => "Run `read` or `track` on it to accept the change.",
+        Remedy::ReadLines => "Run `read --lines` on those lines first.",
+        Remedy::Restore => "Restore it, or run `forget` on it.",
+        Remedy::TakeClaim => "Run `claim take` again, or `forget` it.",
+        Remedy::Derive => "Run `derive` for it again, or `underive`.",
+        Remedy::DeriveAndRefresh => "Run `derive` for it again and `read` it, or `forget` it.",
+        Remedy::Track => "Run `read` or `track` first.",
+        _ => return None,
+    })
 }
 
 pub fn describe(report: &Report) -> String {

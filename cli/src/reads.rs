@@ -8,23 +8,12 @@ use drift_witness::{Printable, ReadSet, Result, Subject, ToSubject};
 use serde_json::json;
 
 use crate::args::ScopeCommand;
+use crate::child;
+use crate::error::{io_error, on_line, usage};
 use crate::output::{self, Exit, Stdout, count, lines, list_entry};
 use crate::session::{Session, listed};
-use crate::{child, status, usage};
 
 const ABSENCES_NAMED: usize = 10;
-
-pub fn line_range(text: &str) -> Result<RangeInclusive<usize>, String> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let number = |text: &str, open| {
-        if text.is_empty() {
-            Ok(open)
-        } else {
-            text.parse().map_err(|_| "expected 7, 40-80 or 40-")
-        }
-    };
-    Ok(number(first, 1)?..=number(last, usize::MAX)?)
-}
 
 pub fn read(
     session: &Session,
@@ -81,7 +70,7 @@ fn read_to(
         }
         (None, _) => return scope.refresh_to(subject, output),
     };
-    output.write_all(&content).map_err(|error| crate::io_error("standard output", &error))
+    output.write_all(&content).map_err(|error| io_error("standard output", &error))
 }
 
 pub fn track(session: &Session, typed: &[OsString], stdin: bool, null: bool) -> Result<Exit> {
@@ -89,10 +78,7 @@ pub fn track(session: &Session, typed: &[OsString], stdin: bool, null: bool) -> 
     for (number, item) in if stdin { listed(null)? } else { Vec::new() } {
         let subject =
             if null { session.subject(item.as_ref()) } else { listed_subject(session, &item) };
-        subjects
-            .push(subject.map_err(|error| {
-                usage(format_args!("line {number} of standard input: {error}"))
-            })?);
+        subjects.push(subject.map_err(|error| on_line(number, error))?);
     }
     scope.refresh_all(&subjects)?;
     let mut absent = scope.absences()?;
@@ -126,7 +112,7 @@ fn listed_subject(session: &Session, line: &str) -> Result<Subject> {
 
 pub fn verify(session: &Session, typed: &[OsString]) -> Result<Exit> {
     let scope = session.scope()?;
-    session.output.report(&if typed.is_empty() {
+    session.output.report(if typed.is_empty() {
         scope.verify()
     } else {
         scope.verify_only(session.subjects(typed)?)
@@ -134,7 +120,7 @@ pub fn verify(session: &Session, typed: &[OsString]) -> Result<Exit> {
 }
 
 pub fn guard(session: &Session, command: &[OsString]) -> Result<Exit> {
-    let report = session.scope()?.verify();
+    let report = session.scope()?.verify().worded(output::wording);
     if report.is_fresh() {
         return child::become_command(child::command(session, command));
     }
@@ -165,10 +151,8 @@ pub fn scope(session: &Session, command: ScopeCommand) -> Result<Exit> {
     match command {
         ScopeCommand::List => {
             let scopes = project.scopes()?;
-            output.done(
-                &json!({ "scopes": scopes }),
-                &lines(scopes.iter().map(status::describe_scope)),
-            )
+            output
+                .done(&json!({ "scopes": scopes }), &lines(scopes.iter().map(ToString::to_string)))
         }
         ScopeCommand::Show => list_subjects(session, "subjects", &session.scope()?.subjects()?),
         ScopeCommand::Copy { from, to } => {
@@ -176,10 +160,10 @@ pub fn scope(session: &Session, command: ScopeCommand) -> Result<Exit> {
             output.done(&json!({ "outcome": "done" }), "")
         }
         ScopeCommand::Prune { older_than } => {
-            let pruned = project.prune_scopes(older_than.0)?;
+            let pruned = project.prune_scopes(older_than)?;
             let listed = pruned
                 .iter()
-                .map(status::describe_scope)
+                .map(ToString::to_string)
                 .chain([format!("{} deleted.", count(pruned.len(), "scope"))]);
             output.done(&json!({ "pruned": pruned }), &lines(listed))
         }

@@ -10,6 +10,7 @@ use drift_witness::{Project, ReadSet, Result, Subject, ToSubject};
 use indicatif::{ProgressBar, ProgressFinish};
 
 use crate::args::Options;
+use crate::error::{io_error, usage};
 use crate::output::Output;
 
 pub struct Session {
@@ -22,8 +23,8 @@ pub struct Session {
 impl Session {
     pub fn start(options: &Options, output: Output) -> Result<Session> {
         let project = options.config.as_ref().map_or_else(Project::discover, Project::open)?;
-        let folder = std::env::current_dir()
-            .map_err(|error| crate::io_error("the working directory", &error))?;
+        let folder =
+            std::env::current_dir().map_err(|error| io_error("the working directory", &error))?;
         Ok(Session {
             project,
             output,
@@ -34,7 +35,7 @@ impl Session {
 
     pub fn scope(&self) -> Result<ReadSet> {
         self.optional_scope()?.ok_or_else(|| {
-            crate::usage("this needs a scope: pass --scope NAME, or set DRIFT_WITNESS_SCOPE")
+            usage("this needs a scope: pass --scope NAME, or set DRIFT_WITNESS_SCOPE")
         })
     }
 
@@ -91,9 +92,7 @@ fn progress_bar() -> impl Fn(u64, u64) + Send + Sync {
 
 pub fn standard_input() -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    std::io::stdin()
-        .read_to_end(&mut bytes)
-        .map_err(|error| crate::io_error("standard input", &error))?;
+    std::io::stdin().read_to_end(&mut bytes).map_err(|error| io_error("standard input", &error))?;
     Ok(bytes)
 }
 
@@ -105,7 +104,7 @@ pub fn listed(ended_by_nul: bool) -> Result<Vec<(usize, String)>> {
     for (item, number) in bytes.split(|byte| *byte == if ended_by_nul { 0 } else { b'\n' }).zip(1..)
     {
         let wrong = |problem| {
-            crate::usage(format_args!(
+            usage(format_args!(
                 "line {number} of standard input ({:.200}) {problem}",
                 item.escape_ascii().to_string()
             ))

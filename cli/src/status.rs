@@ -2,24 +2,23 @@
 
 use drift_witness::claim::{ClaimState, ClaimStatus};
 use drift_witness::effect::{EffectReport, EffectVerdict};
-use drift_witness::project::{Health, ScopeInfo, Status};
-use drift_witness::{Period, Printable, Result};
-use jiff::Timestamp;
+use drift_witness::project::{Health, Status};
+use drift_witness::{Printable, Result};
 use serde_json::json;
 
-use crate::output::{Exit, count, lines};
+use crate::error::usage;
+use crate::output::{Exit, lines, wording};
 use crate::session::Session;
-use crate::usage;
 
 pub fn check_effects(session: &Session, names: &[String]) -> Result<Exit> {
     let scope = session.scope_name.clone();
     let mut effects = session.project.effects_with(move |command| {
         command.envs(scope.iter().map(|name| ("DRIFT_WITNESS_SCOPE", name)));
     });
-    if let Some(stranger) =
+    if let Some(unknown) =
         names.iter().find(|name| !effects.iter().any(|effect| effect.name() == *name))
     {
-        return Err(usage(format_args!("the config has no [effect.{stranger}]")));
+        return Err(usage(format_args!("the config has no [effect.{unknown}]")));
     }
     effects.retain(|effect| names.is_empty() || names.iter().any(|name| name == effect.name()));
     if effects.is_empty() {
@@ -65,13 +64,8 @@ fn describe(mut status: Status) -> String {
         Health::Degraded => Exit::STOPPED.paint("degraded"),
     };
     let effects = status.effects.iter().map(|watched| {
-        let sampled = watched
-            .effect
-            .sampled
-            .map(|at| format!("; sampled {} ago", Period::between(at, Timestamp::now())));
-        let warning = watched.warning.map(|warning| format!("; {}", Exit::STOPPED.paint(warning)));
-        [describe_effect(&watched.effect), sampled.unwrap_or_default(), warning.unwrap_or_default()]
-            .concat()
+        let verdict = watched.effect.verdict;
+        format!("{}  {watched}", exit_of(verdict).paint(verdict))
     });
     status.scopes.sort_by_key(|scope| std::cmp::Reverse(scope.updated));
     let sections = [
@@ -95,8 +89,14 @@ fn describe(mut status: Status) -> String {
                 .map(|rival| format!("{} is another state folder, and is not in use", path(rival)))
                 .collect(),
         ),
-        ("scopes", some(status.scopes.iter().map(describe_scope).collect(), "scope list")),
-        ("stale", some(status.stale.iter().map(ToString::to_string).collect(), "stale")),
+        ("scopes", some(status.scopes.iter().map(ToString::to_string).collect(), "scope list")),
+        (
+            "stale",
+            some(
+                status.stale.iter().map(|it| it.clone().worded(wording).to_string()).collect(),
+                "stale",
+            ),
+        ),
         ("claims", status.claims.iter().flat_map(|claim| describe_claim(claim, 2)).collect()),
         ("effects", effects.collect()),
         ("error", status.errors.clone()),
@@ -106,15 +106,6 @@ fn describe(mut status: Status) -> String {
             .enumerate()
             .map(move |(index, row)| format!("{:8} {row}", if index == 0 { title } else { "" }))
     }))
-}
-
-pub fn describe_scope(scope: &ScopeInfo) -> String {
-    let idle = Period::between(scope.updated, Timestamp::now());
-    format!(
-        "{}: {}, changed {idle} ago",
-        Printable(&scope.name),
-        count(scope.subjects as usize, "subject")
-    )
 }
 
 /// With its latest facts, at most `facts` of them.

@@ -5,14 +5,15 @@ use std::ffi::OsStr;
 use drift_witness::{Printable, ReadSet, Result, Subject, Verdict, Written};
 use serde_json::json;
 
-use crate::output::{Exit, lines};
+use crate::error::usage;
+use crate::output::{Exit, lines, wording};
 use crate::session::{Session, standard_input};
 
 pub fn write(session: &Session, typed: &OsStr, allow_empty: bool) -> Result<Exit> {
     let (scope, subject) = (session.scope()?, session.subject(typed)?);
     let content = standard_input()?;
     if content.is_empty() && !allow_empty && has_content(&scope, &subject)? {
-        return Err(crate::usage(format_args!(
+        return Err(usage(format_args!(
             "standard input is empty, as when an earlier command of a pipeline fails, so {subject} \
              was left as it is. Pass --empty to empty it"
         )));
@@ -23,7 +24,7 @@ pub fn write(session: &Session, typed: &OsStr, allow_empty: bool) -> Result<Exit
 /// Whether a write would replace any bytes.
 fn has_content(scope: &ReadSet, subject: &Subject) -> Result<bool> {
     let Some(path) = subject.as_path() else {
-        return Ok(scope.subjects()?.contains(subject) && !scope.absences()?.contains(subject));
+        return Ok(scope.contains(subject)? && !scope.absences()?.contains(subject));
     };
     Ok(scope.root().join(path).metadata().is_ok_and(|file| file.len() > 0))
 }
@@ -43,13 +44,10 @@ pub fn remove(session: &Session, typed: &OsStr) -> Result<Exit> {
 }
 
 fn landed(session: &Session, subject: &Subject, written: Written) -> Result<Exit> {
-    if let Some(notice) = &written.notice {
-        session.output.remark(format_args!(
-            "{}: the edit landed, but elsewhere {notice}",
-            Exit::UNKNOWN.paint("notice")
-        ));
+    let notices = Vec::from_iter(written.notice.map(|it| Verdict::Drifted(it).worded(wording)));
+    for notice in &notices {
+        session.output.remark(format_args!("{}: {notice}", Exit::UNKNOWN.paint("notice")));
     }
-    let notices = Vec::from_iter(written.notice.map(Verdict::Drifted));
     session
         .output
         .done(&json!({ "outcome": "done", "subject": subject.to_text(), "notices": notices }), "")

@@ -13,18 +13,22 @@ and where neither can be shown the answer is unknown, which stops the step too.
 
 from . import _native
 from ._errors import (
+    Ambiguous,
     Drifted,
     Error,
     Held,
     Indeterminate,
     InternalError,
     Invalid,
+    NoMatch,
     NotFresh,
     Refused,
     SourceError,
     StoreError,
+    TimedOut,
     TooLarge,
     Unenforced,
+    Unfinished,
     Unknown,
     Unsupported,
 )
@@ -40,7 +44,6 @@ from ._native import (
     Manifest,
     Plan,
     Project,
-    Reader,
     ReadSet,
     Report,
     Verdict,
@@ -56,6 +59,7 @@ from ._native import (
     track,
     update,
 )
+from ._reader import Reader
 from ._records import (
     ClaimStatus,
     EffectReport,
@@ -75,6 +79,7 @@ __all__ = [
     "ABSENT",
     "S3",
     "Absent",
+    "Ambiguous",
     "Claim",
     "ClaimStatus",
     "Claims",
@@ -94,6 +99,7 @@ __all__ = [
     "InternalError",
     "Invalid",
     "Manifest",
+    "NoMatch",
     "NotFresh",
     "Observation",
     "Plan",
@@ -108,8 +114,10 @@ __all__ = [
     "Source",
     "SourceError",
     "StoreError",
+    "TimedOut",
     "TooLarge",
     "Unenforced",
+    "Unfinished",
     "Unknown",
     "Unsupported",
     "Verdict",

@@ -55,6 +55,18 @@ class Invalid(Error, ValueError):
     """An argument, a config, a name or a checkpoint is wrong."""
 
 
+class NoMatch(Invalid):
+    """An edit's old text is not in the file."""
+
+
+class Ambiguous(Invalid):
+    """An edit's old text is in the file more than once."""
+
+
+class Unfinished(Error):
+    """An earlier write was cut short. Look at `filename` before writing again."""
+
+
 class TooLarge(Error, ValueError):
     """The input is past a stated limit."""
 
@@ -69,6 +81,14 @@ class SourceError(Error):
 
 class StoreError(Error):
     """Stored state is damaged, from a newer version, or cannot be written."""
+
+
+class TimedOut(SourceError, StoreError, TimeoutError):
+    """A lock, the store, git or a server was waited for until the deadline. Nothing was written."""
+
+    def __str__(self) -> str:
+        # `OSError` would print the file's name in place of the message.
+        return str(self.args[0])
 
 
 class InternalError(Error, RuntimeError):

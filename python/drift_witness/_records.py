@@ -65,7 +65,7 @@ class Fact:
 
 @dataclass(frozen=True)
 class ClaimStatus:
-    """What a stranger can tell of a claim, and the `evidence` for it."""
+    """What another process can tell of a claim, and the `evidence` for it."""
 
     name: str
     state: Literal["free", "held", "abandoned", "unknown"]

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use drift_witness::{Period, Result};
+use drift_witness::Result;
+use drift_witness::project::parse_duration;
 use jiff::Timestamp;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -81,8 +82,8 @@ impl FromPyObject<'_, '_> for Span {
 
     fn extract(value: Borrowed<'_, '_, PyAny>) -> PyResult<Span> {
         if let Ok(text) = value.cast::<PyString>() {
-            let period = text.to_str()?.parse::<Period>();
-            return Ok(Span(period.map_err(|error| exception(value.py(), &error))?.0));
+            let period = parse_duration(text.to_str()?);
+            return Ok(Span(period.map_err(|error| exception(value.py(), &error))?));
         }
         let seconds: f64 = value
             .extract()

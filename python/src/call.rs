@@ -23,14 +23,14 @@ thread_local! {
 }
 
 /// Python's recursion limit does not count the library's frames, and would let the stack overflow.
-const DEEPEST: u32 = 16;
+const MAX_DEPTH: u32 = 16;
 
 /// Runs library code without the GIL. Whatever can block or take a lock comes through
 /// here, since the lock's holder may be waiting for the GIL in a callback.
 pub fn run<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     // A callback may itself call the library.
     let depth = DEPTH.get();
-    if depth == DEEPEST {
+    if depth == MAX_DEPTH {
         return Err(PyRecursionError::new_err("callbacks call drift-witness too many levels deep"));
     }
     DEPTH.set(depth + 1);

@@ -1,10 +1,10 @@
-//! Reservations whose holder a stranger can tell is dead.
+//! Reservations whose holder any other process can tell is dead.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use drift_witness::claim::Terms;
-use drift_witness::{self as dw, Error, ErrorKind, Result};
+use drift_witness::{self as dw, Error, Result};
 use pyo3::exceptions::{PyException, PySystemExit};
 use pyo3::prelude::*;
 
@@ -13,33 +13,12 @@ use crate::call::{call_back, run};
 use crate::error::invalid;
 use crate::read_set::ReadSet;
 use crate::records::{self, Object, quote};
-use crate::sources::{AnySource, with_source};
+use crate::sources::AnySource;
 use crate::witness::Witness;
 
 /// The claims of a project (`Project.claims`), or of a fleet on a shared source (`Claims.on`).
 #[pyclass(frozen, module = "drift_witness")]
 pub struct Claims(pub dw::claim::Claims);
-
-impl Claims {
-    /// The library's wait does not hear Python's signals, so it is done in slices.
-    fn wait_for(&self, name: &str, terms: &Terms, wait: Duration) -> Result<dw::claim::Claim> {
-        // Each slice starts by asking often, which a shared server should be spared.
-        let slice = Duration::from_millis(if self.0.is_shared() { 1000 } else { 100 });
-        let start = Instant::now();
-        loop {
-            let left = wait.saturating_sub(start.elapsed());
-            match self.0.take(name, &terms.clone().wait(left.min(slice))) {
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::Held | ErrorKind::Unknown)
-                        && left > slice =>
-                {
-                    call_back(|py| py.check_signals())?
-                }
-                taken => return taken,
-            }
-        }
-    }
-}
 
 #[pymethods]
 impl Claims {
@@ -48,7 +27,7 @@ impl Claims {
     #[staticmethod]
     #[pyo3(signature = (source, prefix, *, clock_skew))]
     fn on(source: AnySource, prefix: &str, clock_skew: Span) -> Claims {
-        Claims(with_source!(&source, |source| dw::claim::Claims::on(source, prefix, clock_skew.0)))
+        Claims(dw::claim::Claims::on(&source.0, prefix, clock_skew.0))
     }
 
     /// Whether only leases can be taken here, as on a source that hosts share.
@@ -73,8 +52,9 @@ impl Claims {
     ) -> PyResult<Claim> {
         let terms = Terms::new(who).purpose(purpose);
         let terms = lease.into_iter().fold(terms, |terms, lease| terms.lease(lease.0));
-        let wait = wait.map_or(Duration::ZERO, |wait| wait.0);
-        run(py, || Ok(Claim::new(name, self.wait_for(name, &terms, wait)?)))
+        let terms = terms.wait(wait.map_or(Duration::ZERO, |wait| wait.0));
+        let interrupt = || call_back(|py| py.check_signals());
+        run(py, || Ok(Claim::new(name, self.0.take_unless(name, &terms, interrupt)?)))
     }
 
     /// Pick up the lease that guards `reads`, in a later process. Raises `Refused` if it was lost.

@@ -72,7 +72,6 @@ impl Effect {
     #[staticmethod]
     #[pyo3(signature = (name, subject, reads, *, expect, period, evidence = "self-reported"))]
     fn of_subject(
-        py: Python<'_>,
         name: &str,
         subject: Name,
         reads: &ReadSet,
@@ -81,7 +80,7 @@ impl Effect {
         evidence: &str,
     ) -> PyResult<Effect> {
         let (expect, evidence) = (choice("expect", expect)?, choice("evidence", evidence)?);
-        let subject = run(py, || dw::ToSubject::to_subject(&subject))?;
+        let subject = subject.0;
         let effect = dw::effect::Effect::of_subject(name, expect, period.0, subject, &reads.set);
         Ok(Effect(effect.evidence(evidence)))
     }

@@ -1,7 +1,6 @@
 //! The library's errors as the exceptions that a Python programmer expects.
 
 use std::any::Any;
-use std::error::Error as _;
 use std::fmt::Display;
 use std::io;
 use std::str::Utf8Error;
@@ -12,9 +11,13 @@ use pyo3::import_exception;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
-use crate::verdict::Verdict;
+use crate::finding::Verdict;
 
+import_exception!(drift_witness._errors, Ambiguous);
 import_exception!(drift_witness._errors, Drifted);
+import_exception!(drift_witness._errors, NoMatch);
+import_exception!(drift_witness._errors, TimedOut);
+import_exception!(drift_witness._errors, Unfinished);
 import_exception!(drift_witness._errors, Held);
 import_exception!(drift_witness._errors, Indeterminate);
 import_exception!(drift_witness._errors, InternalError);
@@ -52,6 +55,10 @@ fn convert(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
         ErrorKind::Unenforced => Unenforced::new_err,
         ErrorKind::Held => Held::new_err,
         ErrorKind::Invalid => Invalid::new_err,
+        ErrorKind::NoMatch => NoMatch::new_err,
+        ErrorKind::Ambiguous => Ambiguous::new_err,
+        ErrorKind::TimedOut => TimedOut::new_err,
+        ErrorKind::Unfinished => Unfinished::new_err,
         ErrorKind::TooLarge => TooLarge::new_err,
         ErrorKind::Unsupported => Unsupported::new_err,
         ErrorKind::Source => SourceError::new_err,
@@ -66,7 +73,7 @@ fn convert(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
 }
 
 fn of_system(py: Python<'_>, error: &Error, kind: io::ErrorKind) -> PyResult<PyErr> {
-    let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+    let cause = error.downcast_cause::<io::Error>();
     if let Some(bad) = cause.and_then(|cause| cause.get_ref()?.downcast_ref::<Utf8Error>()) {
         // The library has dropped the bytes, so the exception has only their position.
         let (start, bytes) = (bad.valid_up_to(), PyBytes::new(py, b"").unbind());
@@ -97,7 +104,7 @@ fn errno_name(kind: io::ErrorKind) -> &'static str {
         io::ErrorKind::IsADirectory => "EISDIR",
         io::ErrorKind::NotADirectory => "ENOTDIR",
         io::ErrorKind::InvalidInput => "EINVAL",
-        io::ErrorKind::TimedOut => "ETIMEDOUT",
+        io::ErrorKind::ResourceBusy => "EBUSY",
         io::ErrorKind::WouldBlock => "EAGAIN",
         io::ErrorKind::Interrupted => "EINTR",
         io::ErrorKind::StorageFull => "ENOSPC",

@@ -6,6 +6,7 @@ mod call;
 mod claim;
 mod effect;
 mod error;
+mod finding;
 mod manifest;
 mod names;
 mod project;
@@ -23,12 +24,13 @@ mod _native {
     pub(crate) use crate::{
         claim::{Claim, Claims},
         effect::{Effect, History},
+        finding::Verdict,
         manifest::{Graph, Manifest, Plan},
         project::Project,
         read::{Reader, adopt, create, fetch, glob, listdir, read, read_text, track, update},
         read_set::ReadSet,
         sources::{Git, Http, S3},
-        verdict::{Report, Verdict},
+        verdict::Report,
         witness::{Witness, Written},
     };
 

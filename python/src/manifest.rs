@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use drift_witness::{self as dw, Result, ToSubject};
+use drift_witness::{self as dw};
 use pyo3::prelude::*;
 use pyo3::types::PyMapping;
 
@@ -13,7 +13,7 @@ use crate::error::invalid;
 use crate::names::{Name, Names, texts};
 use crate::read_set::ReadSet;
 use crate::records::{self, Object, quote};
-use crate::sources::{AnySource, remotes, with_source};
+use crate::sources::AnySource;
 use crate::verdict::Report;
 use crate::witness::Witness;
 
@@ -33,7 +33,7 @@ impl Manifest {
     fn new(py: Python<'_>, root: FsPath) -> PyResult<Manifest> {
         run(py, || {
             let manifest = dw::Manifest::new(&root)?;
-            remotes().iter().for_each(|any| with_source!(any, |source| manifest.attach(source)));
+            dw::sources::from_env().iter().for_each(|source| manifest.attach(source));
             Ok(Manifest { manifest, root: root.0 })
         })
     }
@@ -41,14 +41,14 @@ impl Manifest {
     /// Let the manifest check the inputs that `source` serves.
     fn attach(&self, py: Python<'_>, source: AnySource) -> PyResult<()> {
         run(py, || {
-            with_source!(&source, |source| self.manifest.attach(source));
+            self.manifest.attach(&source.0);
             Ok(())
         })
     }
 
     /// Record that the file `output`, as it is now, was made from what `inputs` read.
     fn derive(&self, py: Python<'_>, output: Name, inputs: &ReadSet) -> PyResult<()> {
-        run(py, || self.manifest.derive(output, &inputs.set))
+        run(py, || self.manifest.derive(output.0, &inputs.set))
     }
 
     /// As `derive` for something that is not a file, such as a summary in memory.
@@ -76,11 +76,7 @@ impl Manifest {
         let items: Vec<(Name, Names)> = derivations.items()?.extract()?;
         let reads = reads.map(|reads| &reads.set);
         run(derivations.py(), || {
-            let named = |(output, inputs): (Name, Names)| {
-                let inputs = inputs.0.iter().map(Name::to_subject).collect::<Result<_>>()?;
-                Ok((output.to_subject()?, inputs))
-            };
-            let items = items.into_iter().map(named).collect::<Result<Vec<_>>>()?;
+            let items = items.into_iter().map(|(output, inputs)| (output.0, inputs.0));
             let plan = self.manifest.plan(items, reads)?;
             Ok(Plan { absent_inputs: texts(plan.absent_inputs()), plan: Mutex::new(Some(plan)) })
         })
@@ -105,17 +101,17 @@ impl Manifest {
 
     /// The outputs that depend on `subject`, directly or not, in an order fit for rebuilding.
     fn affected(&self, py: Python<'_>, subject: Name) -> PyResult<Vec<String>> {
-        run(py, || Ok(texts(&self.manifest.affected(subject)?)))
+        run(py, || Ok(texts(&self.manifest.affected(subject.0)?)))
     }
 
     /// Make an output, and so its dependents, stale until it is derived again.
     fn invalidate(&self, py: Python<'_>, output: Name) -> PyResult<()> {
-        run(py, || self.manifest.invalidate(output))
+        run(py, || self.manifest.invalidate(output.0))
     }
 
     /// Take an output out of the manifest. To its dependents it becomes a plain input.
     fn underive(&self, py: Python<'_>, output: Name) -> PyResult<()> {
-        run(py, || self.manifest.underive(output))
+        run(py, || self.manifest.underive(output.0))
     }
 
     /// Check every output, and return the graph for drawing.

@@ -1,39 +1,29 @@
 //! Subjects as arguments.
 
-use drift_witness::{Result, Subject, ToSubject};
+use drift_witness::{Subject, ToSubject};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
 use crate::arguments::{FsPath, wrong_type};
+use crate::error::exception;
 
 /// A `str` is parsed, and a path is always a file.
-pub enum Name {
-    Text(Subject),
-    Path(FsPath),
-}
+pub struct Name(pub Subject);
 
 impl FromPyObject<'_, '_> for Name {
     type Error = PyErr;
 
     fn extract(value: Borrowed<'_, '_, PyAny>) -> PyResult<Name> {
-        match value.cast::<PyString>() {
-            Ok(text) => Ok(Name::Text(Subject::parse(text.to_str()?))),
-            Err(_) => value.extract().map(Name::Path),
-        }
-    }
-}
-
-impl ToSubject for Name {
-    fn to_subject(&self) -> Result<Subject> {
-        match self {
-            Name::Text(subject) => Ok(subject.clone()),
-            Name::Path(path) => path.0.to_subject(),
-        }
+        let subject = match value.cast::<PyString>() {
+            Ok(text) => Ok(Subject::parse(text.to_str()?)),
+            Err(_) => value.extract::<FsPath>()?.0.to_subject(),
+        };
+        subject.map(Name).map_err(|error| exception(value.py(), &error))
     }
 }
 
 /// Any iterable of names, but not one name, whose letters would each be taken for a file.
-pub struct Names(pub Vec<Name>);
+pub struct Names(pub Vec<Subject>);
 
 impl FromPyObject<'_, '_> for Names {
     type Error = PyErr;
@@ -42,7 +32,11 @@ impl FromPyObject<'_, '_> for Names {
         if value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>() {
             return Err(wrong_type("an iterable of subjects", &value));
         }
-        value.try_iter()?.map(|name| name?.extract()).collect::<PyResult<_>>().map(Names)
+        value
+            .try_iter()?
+            .map(|name| Ok(name?.extract::<Name>()?.0))
+            .collect::<PyResult<_>>()
+            .map(Names)
     }
 }
 

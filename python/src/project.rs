@@ -1,9 +1,8 @@
 //! A project on disk.
 
 use std::path::Path;
-use std::process::Command;
 
-use drift_witness::{self as dw, Result};
+use drift_witness::{self as dw};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -12,9 +11,9 @@ use crate::call::run;
 use crate::claim::Claims;
 use crate::effect::Effect;
 use crate::manifest::Manifest;
-use crate::read_set::{ReadSet, Stored};
+use crate::read_set::ReadSet;
 use crate::records::{self, Object, Reduced, quote};
-use crate::sources::{AnySource, with_source};
+use crate::sources::AnySource;
 
 /// A root folder with durable state, shared with the command line: named read sets,
 /// a manifest, claims and effects.
@@ -28,12 +27,6 @@ pub struct Project {
 impl Project {
     fn of(project: dw::Project) -> Project {
         Project { project }
-    }
-
-    pub fn stored_scope(&self, name: &str) -> Result<ReadSet> {
-        let stored =
-            Some(Stored { project: self.project.clone(), scope: name.into(), trust: None });
-        Ok(ReadSet { set: self.project.scope(name)?, stored })
     }
 }
 
@@ -95,7 +88,7 @@ impl Project {
     /// Let the project's scopes, manifest and effects use the subjects that `source` serves.
     fn attach(&self, py: Python<'_>, source: AnySource) -> PyResult<()> {
         run(py, || {
-            with_source!(&source, |source| self.project.attach(source));
+            self.project.attach(&source.0);
             Ok(())
         })
     }
@@ -103,7 +96,7 @@ impl Project {
     /// The stored read set of this name. Each call on it is durable when it returns,
     /// and verifying it follows the manifest. Give each actor its own.
     fn scope(&self, py: Python<'_>, name: &str) -> PyResult<ReadSet> {
-        run(py, || self.stored_scope(name))
+        run(py, || self.project.scope(name).map(|set| ReadSet { set }))
     }
 
     /// The scopes that hold anything, by name.
@@ -144,10 +137,8 @@ impl Project {
 
     /// A copy of `os.environ` with which a child process uses this project, wherever it starts.
     fn environ<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let mut command = Command::new("");
-        self.project.hand_to(&mut command);
         let environ = py.import("os")?.getattr("environ")?.call_method0("copy")?;
-        for (name, value) in command.get_envs() {
+        for (name, value) in self.project.environment() {
             match value {
                 Some(value) => environ.set_item(name, value)?,
                 None => drop(environ.call_method1("pop", (name, py.None()))?),

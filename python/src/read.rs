@@ -4,15 +4,14 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use drift_witness::{self as dw, Error, ErrorKind, ToSubject};
+use drift_witness::{self as dw, Error, ErrorKind};
 use pyo3::prelude::*;
 
 use crate::arguments::{Content, FsPath, transformation};
 use crate::call::run;
 use crate::error::invalid;
 use crate::names::Name;
-use crate::records::quote;
-use crate::sources::{AnySource, with_source};
+use crate::sources::AnySource;
 use crate::witness::{Witness, Written};
 
 fn witnessed<T>((value, witness): (T, dw::Witness)) -> (T, Witness) {
@@ -22,26 +21,26 @@ fn witnessed<T>((value, witness): (T, dw::Witness)) -> (T, Witness) {
 /// Read a file, and return its bytes and a witness of those very bytes.
 #[pyfunction]
 pub fn read(py: Python<'_>, path: Name) -> PyResult<(Vec<u8>, Witness)> {
-    run(py, || dw::read(path).map(witnessed))
+    run(py, || dw::read(path.0).map(witnessed))
 }
 
 /// Read a UTF-8 file, with its line ends as they are. The witness keeps a hash
 /// of each line, so that drift names the changed lines and an edit can land beside them.
 #[pyfunction]
 pub fn read_text(py: Python<'_>, path: Name) -> PyResult<(String, Witness)> {
-    run(py, || dw::read_to_string(path).map(witnessed))
+    run(py, || dw::read_to_string(path.0).map(witnessed))
 }
 
 /// Witness a file of any size without keeping its bytes, or witness that it is absent.
 #[pyfunction]
 pub fn track(py: Python<'_>, path: Name) -> PyResult<Witness> {
-    run(py, || dw::track(path).map(Witness))
+    run(py, || dw::track(path.0).map(Witness))
 }
 
 /// Witness bytes that you read yourself. If the file has changed since, the witness is drifted.
 #[pyfunction]
 pub fn adopt(py: Python<'_>, path: Name, content: Content) -> PyResult<Witness> {
-    run(py, || dw::adopt(path, &content).map(Witness))
+    run(py, || dw::adopt(path.0, &content).map(Witness))
 }
 
 /// The names in a folder, sorted, and a witness of which names there are.
@@ -63,13 +62,13 @@ pub fn fetch(
     source: AnySource,
     name: &str,
 ) -> PyResult<(Option<Vec<u8>>, Witness)> {
-    run(py, || with_source!(&source, |source| dw::fetch(source, name)).map(witnessed))
+    run(py, || dw::fetch(&source.0, name).map(witnessed))
 }
 
 /// Create a file. Raises `Refused` if something is there, so of racing calls one wins.
 #[pyfunction]
 pub fn create(py: Python<'_>, path: Name, content: Content) -> PyResult<Written> {
-    run(py, || dw::create(path, &content).map(Written))
+    run(py, || dw::create(path.0, &content).map(Written))
 }
 
 /// Replace a file with `transform(content)`, where the content is None if it is absent.
@@ -78,11 +77,11 @@ pub fn create(py: Python<'_>, path: Name, content: Content) -> PyResult<Written>
 #[pyfunction]
 pub fn update(py: Python<'_>, path: Name, transform: Bound<'_, PyAny>) -> PyResult<Written> {
     let mut transform = transformation(transform)?;
-    run(py, || dw::update(path, &mut transform).map(Written))
+    run(py, || dw::update(path.0, &mut transform).map(Written))
 }
 
-/// A file that is too large to hold. It is hashed as it is read, and yields a witness at the end.
-#[pyclass(frozen, module = "drift_witness")]
+/// The stream behind `drift_witness.Reader`.
+#[pyclass(frozen, module = "drift_witness._native")]
 pub struct Reader {
     path: PathBuf,
     /// Boxed, since its hasher needs more alignment than Python gives an object.
@@ -104,7 +103,7 @@ impl Reader {
     #[new]
     fn new(py: Python<'_>, path: Name) -> PyResult<Reader> {
         run(py, || {
-            let path = path.to_subject()?;
+            let path = path.0;
             Ok(Reader {
                 reader: Mutex::new(Some(dw::Reader::open(&path)?.into())),
                 path: path.as_str().into(),
@@ -132,7 +131,11 @@ impl Reader {
         run(py, || self.slot().take().ok_or_else(finished)?.finish().map(Witness))
     }
 
-    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(format!("<Reader of {}>", quote(py, self.path.as_os_str())?))
+    /// Close the file, without a witness.
+    fn close(&self, py: Python<'_>) -> PyResult<()> {
+        run(py, || {
+            self.slot().take();
+            Ok(())
+        })
     }
 }

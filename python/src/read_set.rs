@@ -1,20 +1,17 @@
 //! The witnesses of one operation, in memory or in a project's store.
 
-use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
+use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 
-use drift_witness::{self as dw, Trust};
+use drift_witness::{self as dw};
 use pyo3::prelude::*;
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
 
 use crate::arguments::{Content, FsPath, choice, transformation};
 use crate::call::run;
 use crate::names::{Name, Names, texts};
-use crate::project::Project;
 use crate::records::{self, Reduced, quote};
-use crate::sources::{AnySource, remotes, with_source};
+use crate::sources::AnySource;
 use crate::verdict::Report;
 use crate::witness::{Witness, Written};
 
@@ -26,31 +23,22 @@ use crate::witness::{Witness, Written};
 #[pyclass(frozen, module = "drift_witness")]
 pub struct ReadSet {
     pub set: dw::ReadSet,
-    pub stored: Option<Stored>,
-}
-
-/// All that is serialised of a stored scope. A copy of its witnesses would miss the manifest.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Stored {
-    pub project: dw::Project,
-    pub scope: String,
-    pub trust: Option<Trust>,
 }
 
 impl ReadSet {
-    fn in_memory(set: dw::ReadSet) -> ReadSet {
-        remotes().iter().for_each(|remote| with_source!(remote, |source| set.attach(source)));
-        ReadSet { set, stored: None }
-    }
-
-    fn under(&self, trust: Trust) -> ReadSet {
-        ReadSet {
-            set: self.set.clone().with_trust(trust),
-
-            stored: self.stored.clone().map(|stored| Stored { trust: Some(trust), ..stored }),
+    /// A stored scope has its project's remote sources.
+    fn with_remotes(set: dw::ReadSet) -> ReadSet {
+        if set.scope_name().is_none() {
+            dw::sources::from_env().iter().for_each(|source| set.attach(source));
         }
+        ReadSet { set }
     }
+}
+
+/// The library refuses line 0, with the words that suit a negative one too.
+fn line_range(first: isize, last: Option<isize>) -> impl RangeBounds<usize> {
+    let line = |number: isize| Included(usize::try_from(number).unwrap_or(0));
+    (line(first), last.map_or(Unbounded, line))
 }
 
 #[pymethods]
@@ -59,7 +47,7 @@ impl ReadSet {
     #[pyo3(signature = (root, *, trust = "earned"))]
     fn new(py: Python<'_>, root: FsPath, trust: &str) -> PyResult<ReadSet> {
         let trust = choice("trust", trust)?;
-        run(py, || Ok(ReadSet::in_memory(dw::ReadSet::new(root)?.with_trust(trust))))
+        run(py, || Ok(ReadSet::with_remotes(dw::ReadSet::new(root)?.with_trust(trust))))
     }
 
     /// The absolute folder that relative paths mean.
@@ -71,36 +59,36 @@ impl ReadSet {
     /// The name of the stored scope that this is, if it is one.
     #[getter]
     fn scope(&self) -> Option<&str> {
-        self.stored.as_ref().map(|stored| &*stored.scope)
+        self.set.scope_name()
     }
 
     /// The same set, sharing its witnesses, but checked under another policy.
     fn with_trust(&self, trust: &str) -> PyResult<ReadSet> {
-        Ok(self.under(choice("trust", trust)?))
+        Ok(ReadSet { set: self.set.clone().with_trust(choice("trust", trust)?) })
     }
 
     /// Let the set read, check and write the subjects that `source` serves.
     fn attach(&self, py: Python<'_>, source: AnySource) -> PyResult<()> {
         run(py, || {
-            with_source!(&source, |source| self.set.attach(source));
+            self.set.attach(&source.0);
             Ok(())
         })
     }
 
     /// Read a subject. One that is missing raises `FileNotFoundError`, and is witnessed as absent.
     fn read(&self, py: Python<'_>, subject: Name) -> PyResult<Vec<u8>> {
-        run(py, || self.set.read(subject))
+        run(py, || self.set.read(subject.0))
     }
 
     /// Read UTF-8, with its line ends as they are, and keep a hash of each line,
     /// so that drift names the changed lines and an edit can land beside them.
     fn read_text(&self, py: Python<'_>, subject: Name) -> PyResult<String> {
-        run(py, || self.set.read_to_string(subject))
+        run(py, || self.set.read_to_string(subject.0))
     }
 
     /// Read a subject, or witness its absence and return None.
     fn read_optional(&self, py: Python<'_>, subject: Name) -> PyResult<Option<Vec<u8>>> {
-        run(py, || self.set.read_optional(subject))
+        run(py, || self.set.read_optional(subject.0))
     }
 
     /// Read lines `first` to `last` of a file, inclusive and counted from 1,
@@ -113,20 +101,41 @@ impl ReadSet {
         first: isize,
         last: Option<isize>,
     ) -> PyResult<Vec<u8>> {
-        // The library refuses line 0, with the words that suit a negative one too.
-        let line = |number: isize| Included(usize::try_from(number).unwrap_or(0));
-        let lines = (line(first), last.map_or(Unbounded, line));
-        run(py, || self.set.read_lines(path, lines))
+        run(py, || self.set.read_lines(path.0, line_range(first, last)))
     }
 
     /// Witness a subject of any size, or its absence, without keeping its bytes.
     fn track(&self, py: Python<'_>, subject: Name) -> PyResult<()> {
-        run(py, || self.set.track(subject))
+        run(py, || self.set.track(subject.0))
     }
 
     /// Witness bytes that you read yourself. If the file has changed since, the set is drifted.
     fn adopt(&self, py: Python<'_>, path: Name, content: Content) -> PyResult<()> {
-        run(py, || self.set.adopt(path, &content))
+        run(py, || self.set.adopt(path.0, &content))
+    }
+
+    /// Record that you read a file as `content`, and showed lines `first` to `last` of it.
+    /// It accepts changes as `read_lines` does.
+    #[pyo3(signature = (path, content, first = 1, last = None))]
+    fn adopt_lines(
+        &self,
+        py: Python<'_>,
+        path: Name,
+        content: Content,
+        first: isize,
+        last: Option<isize>,
+    ) -> PyResult<()> {
+        run(py, || self.set.adopt_lines(path.0, &content, line_range(first, last)))
+    }
+
+    /// Record that you wrote `content` as the whole of a file yourself. That is not drift.
+    fn adopt_write(&self, py: Python<'_>, path: Name, content: Content) -> PyResult<()> {
+        run(py, || self.set.adopt_write(path.0, &content))
+    }
+
+    /// Record that you removed a file yourself. That is not drift.
+    fn adopt_remove(&self, py: Python<'_>, path: Name) -> PyResult<()> {
+        run(py, || self.set.adopt_remove(path.0))
     }
 
     /// The names in a folder, sorted. It witnesses which names there are, not their contents.
@@ -142,17 +151,27 @@ impl ReadSet {
 
     /// Read a subject from `source`, which will also check and write it. None if it is absent.
     fn fetch(&self, py: Python<'_>, source: AnySource, name: &str) -> PyResult<Option<Vec<u8>>> {
-        run(py, || with_source!(&source, |source| self.set.fetch(source, name)))
+        run(py, || self.set.fetch(&source.0, name))
     }
 
     /// Read a subject and accept what it is now, which clears its drift. None if it is absent.
     fn refresh(&self, py: Python<'_>, subject: Name) -> PyResult<Option<Vec<u8>>> {
-        run(py, || self.set.refresh(subject))
+        run(py, || self.set.refresh(subject.0))
     }
 
     /// As `refresh` for many subjects, in parallel and without their content.
     fn refresh_all(&self, py: Python<'_>, subjects: Names) -> PyResult<()> {
         run(py, || self.set.refresh_all(subjects.0))
+    }
+
+    /// As `glob`, and accept the names that match now.
+    fn refresh_glob(&self, py: Python<'_>, pattern: FsPath) -> PyResult<Vec<PathBuf>> {
+        run(py, || self.set.refresh_glob(pattern.as_text()?))
+    }
+
+    /// As `listdir`, and accept the names that the folder has now.
+    fn refresh_listdir(&self, py: Python<'_>, folder: FsPath) -> PyResult<Vec<PathBuf>> {
+        run(py, || self.set.refresh_list(folder))
     }
 
     /// Check that everything in the set is as it was read. An empty set is unknown.
@@ -170,19 +189,19 @@ impl ReadSet {
     /// Raises `Refused` if it has changed or a guarding claim is lost, and `Indeterminate`
     /// if the write may have landed. The set's own write is not drift afterwards.
     fn write(&self, py: Python<'_>, subject: Name, content: Content) -> PyResult<Written> {
-        run(py, || self.set.write(subject, &content).map(Written))
+        run(py, || self.set.write(subject.0, &content).map(Written))
     }
 
     /// Replace the one occurrence of `old`, if its lines are as the set read them.
     ///
     /// After `read_text`, changes elsewhere come back as `Written.notice` and remain drift.
     fn edit(&self, py: Python<'_>, subject: Name, old: Content, new: Content) -> PyResult<Written> {
-        run(py, || self.set.edit(subject, &old, &new).map(Written))
+        run(py, || self.set.edit(subject.0, &old, &new).map(Written))
     }
 
     /// Delete a subject if the set has seen all of it as it now is.
     fn remove(&self, py: Python<'_>, subject: Name) -> PyResult<Written> {
-        run(py, || self.set.remove(subject).map(Written))
+        run(py, || self.set.remove(subject.0).map(Written))
     }
 
     /// Replace a subject with `transform(content)`, where the content is None if it is absent.
@@ -195,7 +214,7 @@ impl ReadSet {
         transform: Bound<'_, PyAny>,
     ) -> PyResult<Written> {
         let mut transform = transformation(transform)?;
-        run(py, || self.set.update(subject, &mut transform).map(Written))
+        run(py, || self.set.update(subject.0, &mut transform).map(Written))
     }
 
     /// What the set holds, in order. Paths under the root are relative to it.
@@ -208,6 +227,11 @@ impl ReadSet {
         run(py, || self.set.insert(&witness.0))
     }
 
+    /// Add all that `other` has read. Where the two saw different bytes, this set is drifted.
+    fn merge(&self, py: Python<'_>, other: &ReadSet) -> PyResult<()> {
+        run(py, || self.set.merge(&other.set))
+    }
+
     /// Add a witness that must be fresh before each write through this set.
     fn require(&self, py: Python<'_>, witness: &Witness) -> PyResult<()> {
         run(py, || self.set.require(&witness.0))
@@ -215,7 +239,7 @@ impl ReadSet {
 
     /// Drop a subject, and say whether the set held it.
     fn forget(&self, py: Python<'_>, subject: Name) -> PyResult<bool> {
-        run(py, || self.set.forget(subject))
+        run(py, || self.set.forget(subject.0))
     }
 
     /// Drop every subject.
@@ -226,24 +250,26 @@ impl ReadSet {
     /// The set as versioned JSON, without its attached sources.
     /// A stored scope gives a reference to its project and name.
     fn to_json(&self, py: Python<'_>) -> PyResult<String> {
-        run(py, || match &self.stored {
-            Some(stored) => records::to_json(stored),
-            None => records::to_json(&self.set),
-        })
+        run(py, || self.set.to_json())
     }
 
     /// Load what `to_json` gave. Raises `Invalid` if it is damaged.
     #[staticmethod]
     fn from_json(py: Python<'_>, json: Content) -> PyResult<ReadSet> {
-        run(py, || {
-            let fields: BTreeMap<String, IgnoredAny> = records::from_json("a read set", &json)?;
-            if !fields.contains_key("scope") {
-                return records::from_json("a read set", &json).map(ReadSet::in_memory);
-            }
-            let Stored { project, scope, trust } = records::from_json("a scope", &json)?;
-            let reads = Project { project }.stored_scope(&scope)?;
-            Ok(trust.map(|trust| reads.under(trust)).unwrap_or(reads))
-        })
+        run(py, || dw::ReadSet::from_json(&json).map(ReadSet::with_remotes))
+    }
+
+    fn __len__(&self, py: Python<'_>) -> PyResult<usize> {
+        run(py, || self.set.len())
+    }
+
+    fn __contains__(&self, py: Python<'_>, subject: Name) -> PyResult<bool> {
+        run(py, || self.set.contains(subject.0))
+    }
+
+    /// An empty set is true, so that `reads or ReadSet(root)` never swaps it for another.
+    fn __bool__(&self) -> bool {
+        true
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
@@ -254,7 +280,7 @@ impl ReadSet {
         let root = quote(py, self.root().as_os_str())?;
         Ok(match self.scope() {
             Some(scope) => format!("<ReadSet in {root}: scope {}>", quote(py, scope)?),
-            None => format!("<ReadSet in {root}: {} witnessed>", self.subjects(py)?.len()),
+            None => format!("<ReadSet in {root}: {} witnessed>", self.__len__(py)?),
         })
     }
 }

@@ -41,7 +41,7 @@ pub fn work(py: Python<'_>, work: Work) -> PyResult<Object<'_>> {
 
 pub fn hunk<'py>(py: Python<'py>, hunk: &Hunk) -> PyResult<Object<'py>> {
     let text = PyTuple::new(py, &hunk.text)?;
-    record(py, "Hunk", (hunk.lines.start, hunk.lines.len(), hunk.removed, text))
+    record(py, "Hunk", (hunk.line, hunk.added, hunk.removed, text))
 }
 
 pub fn scope<'py>(py: Python<'py>, scope: &ScopeInfo) -> PyResult<Object<'py>> {

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use drift_witness::sources::{self, Observation, Sink, Token};
-use drift_witness::{Error, Source, Subject};
+use drift_witness::{Source, sources};
 use pyo3::prelude::*;
 
 use crate::arguments::{Content, FsPath, Span, wrong_type};
@@ -13,74 +12,23 @@ use crate::call::run;
 use crate::python_source::PythonSource;
 use crate::records::{self, Object, quote};
 
-pub enum AnySource {
-    Git(Arc<sources::Git>),
-    Http(Arc<sources::Http>),
-    S3(Arc<sources::Objects>),
-    Python(Arc<PythonSource>),
-    BrokenHttp(Arc<BrokenHttp>),
-}
-
-/// The library takes a source by its concrete type.
-macro_rules! with_source {
-    ($any:expr, |$source:ident| $body:expr) => {
-        match $any {
-            AnySource::Git($source) => $body,
-            AnySource::Http($source) => $body,
-            AnySource::S3($source) => $body,
-            AnySource::Python($source) => $body,
-            AnySource::BrokenHttp($source) => $body,
-        }
-    };
-}
-pub(crate) use with_source;
+pub struct AnySource(pub Arc<dyn Source>);
 
 impl FromPyObject<'_, '_> for AnySource {
     type Error = PyErr;
 
     fn extract(value: Borrowed<'_, '_, PyAny>) -> PyResult<AnySource> {
         if let Ok(git) = value.cast::<Git>() {
-            Ok(AnySource::Git(git.get().source.clone()))
+            Ok(AnySource(git.get().source.clone()))
         } else if let Ok(http) = value.cast::<Http>() {
-            Ok(AnySource::Http(http.get().0.clone()))
+            Ok(AnySource(http.get().0.clone()))
         } else if let Ok(s3) = value.cast::<S3>() {
-            Ok(AnySource::S3(s3.get().0.clone()))
+            Ok(AnySource(s3.get().0.clone()))
         } else if value.is_instance(&records::export(value.py(), "Source")?)? {
-            Ok(AnySource::Python(PythonSource::of(&value)?))
+            Ok(AnySource(PythonSource::of(&value)?))
         } else {
             Err(wrong_type("a Source, Git, Http or S3", &value))
         }
-    }
-}
-
-/// What lets a set or a manifest outside a project take URLs. Neither connects until it is used.
-pub fn remotes() -> [AnySource; 2] {
-    let http = match sources::Http::from_env() {
-        Ok(http) => AnySource::Http(Arc::new(http)),
-        Err(error) => AnySource::BrokenHttp(Arc::new(BrokenHttp(sources::Http::new(), error))),
-    };
-    [http, AnySource::S3(Arc::new(sources::Objects::s3_from_env()))]
-}
-
-/// Stands in for an `Http` whose variable is malformed, so that only the use of a URL fails.
-pub struct BrokenHttp(sources::Http, Error);
-
-impl Source for BrokenHttp {
-    fn serves(&self, subject: &Subject) -> bool {
-        self.0.serves(subject)
-    }
-
-    fn origin(&self, _: &Subject) -> Option<String> {
-        Some(format!("a source that cannot be set up ({})", self.1))
-    }
-
-    fn observe(
-        &self,
-        _: &Subject,
-        _: Option<&Token>,
-        _: &mut Sink<'_>,
-    ) -> drift_witness::Result<Observation> {
-        Err(Error::new(self.1.kind(), &self.1))
     }
 }
 

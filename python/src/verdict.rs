@@ -2,19 +2,13 @@
 
 use std::path::PathBuf;
 
-use drift_witness::{self as dw, BasisKind, ChangeKind};
+use drift_witness::{self as dw, ChangeKind};
 use pyo3::prelude::*;
 
 use crate::call::run;
+use crate::finding::Verdict;
 use crate::names::texts;
 use crate::records::{self, Object, quote};
-
-/// Whether what was read of one subject is still true.
-///
-/// It is true only if fresh. `str()` gives a sentence that names the subject and the way out.
-#[pyclass(frozen, eq, module = "drift_witness")]
-#[derive(PartialEq)]
-pub struct Verdict(pub dw::Verdict);
 
 impl Verdict {
     fn change(&self) -> Option<&ChangeKind> {
@@ -46,18 +40,14 @@ impl Verdict {
 
     /// What it rests on, in a word such as "token", "modified" or "failed".
     #[getter]
-    fn kind(&self) -> String {
-        let dw::Verdict::Fresh(basis) = &self.0 else {
-            let json = serde_json::to_value(&self.0).unwrap_or_default();
-            return records::word(json.get("change").or(json.get("reason")));
-        };
-        match basis.kind() {
-            BasisKind::Token => "token",
-            BasisKind::Digest => "digest",
-            BasisKind::Absence => "absence",
-            _ => "other",
-        }
-        .into()
+    fn kind(&self) -> &'static str {
+        self.0.kind()
+    }
+
+    /// What clears it, in a word such as "refresh" or "derive". None if it is fresh.
+    #[getter]
+    fn remedy(&self) -> Option<String> {
+        self.0.remedy().map(records::word)
     }
 
     /// The inputs through which the finding reached its subject, with the cause last.

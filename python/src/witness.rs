@@ -5,9 +5,9 @@ use pyo3::prelude::*;
 
 use crate::arguments::{Content, choice};
 use crate::call::run;
+use crate::finding::Verdict;
 use crate::records::{self, Reduced, quote};
-use crate::sources::{AnySource, with_source};
-use crate::verdict::Verdict;
+use crate::sources::AnySource;
 
 /// What was seen of one subject: a cheap token and the hash of the bytes, but no content.
 ///
@@ -58,7 +58,7 @@ impl Witness {
     /// but a file or a listing is unknown without one.
     fn with_source(&self, source: AnySource) -> Witness {
         let mut witness = self.0.clone();
-        with_source!(&source, |source| witness.attach(source));
+        witness.attach(&source.0);
         Witness(witness)
     }
 

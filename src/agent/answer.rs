@@ -4,17 +4,18 @@ use std::fs::OpenOptions;
 use std::io::Write;
 
 use super::Agent;
-use crate::error::At;
-use crate::{Change, ChangeKind, Printable, Result, Verdict, sys};
+use crate::util::{Printable, some_of};
+use crate::{Change, Error, ErrorKind, Remedy, Result, Verdict, sys};
 
 const LOG: &str = "refusals.log";
 /// Clients cut a message at about 10,000 characters, or swap it for a short preview.
-const MOST_BYTES: usize = 8000;
-const MOST_BYTES_WITH_LINES: usize = 4000;
+const MAX_BYTES: usize = 8000;
+const MAX_BYTES_WITH_LINES: usize = 4000;
 
 /// What to do about a tool call. The default lets it run and says nothing.
 ///
 /// No answer approves a tool: whatever permission it needed, it still needs.
+/// The [module's page](super) has an example.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Answer {
@@ -68,16 +69,30 @@ impl Agent {
             let refusal = format!("drift-witness stopped {what}:\n{}\n{way_out}", list(findings));
             return Ok(Answer { refusal: Some(refusal), ..Answer::default() });
         }
-        let facts = crate::printable::some_of(findings.iter().map(summary));
+        let facts = some_of(findings.iter().map(summary));
         let report = format!("would have refused {what}: {facts}");
         let (state, time) = (self.project.state(), jiff::Timestamp::now());
         let line = format!("{time:.0} {} {report}\n", Printable(&self.name));
-        sys::create_private_folder(state).at(state)?;
+        let failed = |cause: std::io::Error| {
+            Error::new(
+                ErrorKind::Io(cause.kind()),
+                format_args!("{}: {cause}", state.join(LOG).display()),
+            )
+        };
+        sys::create_private_folder(state).map_err(failed)?;
         let path = state.join(LOG);
         // One appending write, so that the lines of parallel calls do not mix.
         let log = OpenOptions::new().create(true).append(true).open(&path);
-        log.and_then(|mut log| log.write_all(line.as_bytes())).at(&path)?;
+        log.and_then(|mut log| log.write_all(line.as_bytes())).map_err(failed)?;
         Ok(Answer { warning: Some(format!("drift-witness {report}")), ..Answer::default() })
+    }
+}
+
+/// The way out of a finding, in the words of an agent's tools.
+fn wording(remedy: Remedy) -> Option<&'static str> {
+    match remedy {
+        Remedy::Track => Some("Read what this step depends on first."),
+        _ => None,
     }
 }
 
@@ -85,7 +100,7 @@ impl Agent {
 fn summary(finding: &Verdict) -> String {
     match finding {
         Verdict::Drifted(change) => change.summary(),
-        other => other.to_string(),
+        other => other.clone().worded(wording).to_string(),
     }
 }
 
@@ -101,7 +116,7 @@ fn list(findings: &[Verdict]) -> String {
         };
         let name = finding.subject().map_or_else(|| brief.clone(), |name| format!("- {name}"));
         let choices =
-            [(full, MOST_BYTES_WITH_LINES / 2), (brief, MOST_BYTES_WITH_LINES), (name, MOST_BYTES)];
+            [(full, MAX_BYTES_WITH_LINES / 2), (brief, MAX_BYTES_WITH_LINES), (name, MAX_BYTES)];
         let Some((entry, _)) = choices.iter().find(|(entry, most)| fits(entry, *most)) else {
             return format!("{text}- and {} more", findings.len() - index);
         };
@@ -113,12 +128,8 @@ fn list(findings: &[Verdict]) -> String {
 
 fn details(change: &Change) -> String {
     const LINES: usize = 8;
-    if change.cause() != change.subject() || change.of_output {
+    if change.cause() != change.subject() {
         return ", so it is out of date".into();
     }
-    let ChangeKind::Modified { hunks } = change.kind() else { return String::new() };
-    let lines = hunks.iter().flat_map(|hunk| hunk.lines.clone().zip(&hunk.text)).take(LINES);
-    lines
-        .map(|(number, line)| format!("\n{number:>6} | {}", Printable(line.replace('\t', "    "))))
-        .collect()
+    change.excerpt().take(LINES).map(|line| format!("\n{line}")).collect()
 }

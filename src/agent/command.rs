@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::memory::fingerprint;
-use super::read::Sight;
 use super::{Agent, Answer, Output, Receipt, Script, Write};
-use crate::Result;
+use crate::{Result, Snapshot};
 
 /// Irreversible unless the config lists others. `git commit` and `git push` always are.
 const IRREVERSIBLE: [&str; 17] = [
@@ -43,7 +42,7 @@ impl Agent {
     /// Checks a shell command: its irreversible steps, and the files that it deletes or replaces.
     pub fn before_command(&self, command: &str) -> Result<Answer> {
         let script = Script::parse(command);
-        let listed = self.project.config.agent.irreversible.as_ref();
+        let listed = self.project.agent_config().irreversible.as_ref();
         let listed =
             listed.map_or(IRREVERSIBLE.to_vec(), |list| list.iter().map(String::as_str).collect());
         let mut answer = match script.is_irreversible(&listed) {
@@ -54,12 +53,12 @@ impl Agent {
             return Ok(answer);
         }
         let mut objections = Vec::new();
-        for sight in self
+        for file in self
             .read_under(&script.removed(), true)?
             .iter()
             .chain(&self.read_under(&script.replaced(), false)?)
         {
-            objections.extend(self.against_delete(sight)?);
+            objections.extend(self.against_delete(file)?);
         }
         answer = answer.and(self.object("this command", &objections)?);
         for (agent, writes) in self.patches(&script) {
@@ -70,7 +69,7 @@ impl Agent {
         if answer.refusal.is_none() && needs_start(&script) {
             let owns_head = script.may_move_head() && self.knows_head()?;
             let start = Start { folder: self.folder.clone(), owns_head };
-            self.notes().amend(&start_note(command), |note| *note = Some(start))?;
+            self.notes.amend(&start_note(command), |note| *note = Some(start))?;
         }
         Ok(answer)
     }
@@ -86,11 +85,11 @@ impl Agent {
     pub fn record_command(&self, command: &str, output: &Output) -> Result<()> {
         let script = Script::parse(command);
         let start: Option<Start> = match needs_start(&script) {
-            true => self.notes().amend(&start_note(command), Option::take)?,
+            true => self.notes.amend(&start_note(command), Option::take)?,
             false => None,
         };
         if start.as_ref().is_some_and(|start| start.owns_head) {
-            self.accept_head()?;
+            self.accept_head();
         }
         // By now a client may report the folder that the command changed to.
         let leads_there =
@@ -105,15 +104,14 @@ impl Agent {
         for (agent, writes) in self.patches(script) {
             agent.after_write(&writes, &Receipt::default())?;
         }
-        for sight in self.read_under(&script.removed(), true)? {
-            if !sight.exists() {
-                self.saw_absence(&sight)?;
+        for mut file in self.read_under(&script.removed(), true)? {
+            if file.digest().is_none() {
+                self.saw_absence(&mut file)?;
             }
         }
-        for Sight { subject, now, .. } in self.read_under(&script.replaced(), false)? {
-            self.remember(|memory| {
-                memory.made.extend(now.digest().map(|now| (subject.clone(), now)))
-            })?;
+        for file in self.read_under(&script.replaced(), false)? {
+            let made = file.digest().map(|now| (file.subject().clone(), now));
+            self.remember(|memory| memory.made.extend(made.clone()))?;
         }
         Ok(())
     }
@@ -126,7 +124,7 @@ impl Agent {
     }
 
     /// The files at these paths that the scope holds, and if `deep` those below them too.
-    fn read_under(&self, paths: &[PathBuf], deep: bool) -> Result<Vec<Sight>> {
+    fn read_under(&self, paths: &[PathBuf], deep: bool) -> Result<Vec<Snapshot>> {
         let root = self.project.root();
         let mut places = BTreeSet::new();
         for subject in paths.iter().filter_map(|path| self.subject(path)) {
@@ -136,16 +134,9 @@ impl Agent {
                 places.extend(place.canonicalize().into_iter().chain([place]));
             }
         }
-        if places.is_empty() {
-            return Ok(Vec::new());
-        }
-        let depth = if deep { usize::MAX } else { 1 };
-        let is_meant = |path: &PathBuf| path.ancestors().take(depth).any(|at| places.contains(at));
-        let held = self.reads.select(|record| {
-            let names = [Some(&record.subject), record.real.as_deref()].into_iter().flatten();
-            names.filter_map(|name| Some(root.join(name.as_path()?))).find(is_meant)
-        })?;
-        held.into_iter().filter_map(|path| self.sight_of(path).transpose()).collect()
+        let mut held = self.reads.files_under(places.clone())?;
+        held.retain(|path| deep || places.contains(path));
+        held.into_iter().filter_map(|path| self.snapshot(path).transpose()).collect()
     }
 }
 

@@ -20,7 +20,7 @@ impl Agent {
     /// A framework that knows who makes each call gives sub-agents scopes of their own instead.
     pub fn start_sub_agent(&self) -> Result<()> {
         self.begin()?;
-        self.notes().amend(NOTE, |note: &mut Option<Delegation>| {
+        self.notes.amend(NOTE, |note: &mut Option<Delegation>| {
             let delegation = note.get_or_insert_default();
             delegation.started += 1;
             delegation.running += 1;
@@ -32,7 +32,7 @@ impl Agent {
         if self.delegation()?.running == 0 {
             return Ok(());
         }
-        self.notes().amend(NOTE, |note: &mut Option<Delegation>| {
+        self.notes.amend(NOTE, |note: &mut Option<Delegation>| {
             let delegation = note.get_or_insert_default();
             delegation.running = delegation.running.saturating_sub(count);
         })
@@ -41,12 +41,12 @@ impl Agent {
     /// The latest sub-agent while any is running, and otherwise this agent.
     pub fn acting(self) -> Result<Agent> {
         let Delegation { started, running: 1.. } = self.delegation()? else { return Ok(self) };
-        let Agent { name, reads, area, .. } =
+        let Agent { name, reads, notes, .. } =
             Agent::new(&self.project, &format!("{}/{started}", self.name))?;
-        Ok(Agent { name, reads, area, ..self })
+        Ok(Agent { name, reads, notes, ..self })
     }
 
     fn delegation(&self) -> Result<Delegation> {
-        Ok(self.notes().get(NOTE)?.unwrap_or_default())
+        Ok(self.notes.get(NOTE)?.unwrap_or_default())
     }
 }

@@ -24,9 +24,9 @@ type Topic = (Option<Subject>, Option<Subject>);
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Told {
-    /// Survives a touch, and a read of part of the change.
+    /// A fingerprint of what the subject then held. A touch, or a read of part of the change, leaves it as it is.
     state: u64,
-    /// Survive the agent's own edits elsewhere in the file.
+    /// Each changed run of lines, by its id and which of that id it is. The agent's own edits elsewhere leave them as they are.
     hunks: BTreeSet<(u64, usize)>,
 }
 
@@ -35,7 +35,7 @@ impl Told {
         let Verdict::Drifted(change) = finding else {
             return Told { state: fingerprint(&finding.to_string()), hunks: BTreeSet::new() };
         };
-        let state = match (change.kind(), change.now) {
+        let state = match (change.kind(), change.digest()) {
             (ChangeKind::Superseded { now, .. }, _) => fingerprint(now),
             (_, Some(digest)) => fingerprint(&digest),
             (_, None) => fingerprint(&change.summary()),
@@ -44,16 +44,12 @@ impl Told {
         let mut counts = BTreeMap::new();
         let number =
             |identity| (identity, *counts.entry(identity).and_modify(|n| *n += 1).or_default());
-        Told { state, hunks: change.hunks().iter().map(|hunk| hunk.identity).map(number).collect() }
+        Told { state, hunks: change.hunks().iter().map(|hunk| hunk.id).map(number).collect() }
     }
 }
 
 fn topic(finding: &Verdict) -> Topic {
-    let output = match finding {
-        Verdict::Drifted(change) if change.of_output => Some(change.subject()),
-        _ => None,
-    };
-    (finding.subject().cloned(), finding.chain().last().or(output).cloned())
+    (finding.subject().cloned(), finding.chain().last().cloned())
 }
 
 impl Memory {
@@ -81,12 +77,10 @@ impl Memory {
             .retain(|topic, _| topics.contains(topic) || (topic.1.is_some() && !followed_manifest));
     }
 
-    pub fn mentions<'a>(&self, mut subjects: impl Iterator<Item = &'a Subject>) -> bool {
-        subjects.any(|subject| {
-            self.told.contains_key(&(Some(subject.clone()), None))
-                || self.made.contains_key(subject)
-                || self.doubted.contains_key(subject)
-        })
+    pub fn mentions(&self, subject: &Subject) -> bool {
+        self.told.contains_key(&(Some(subject.clone()), None))
+            || self.made.contains_key(subject)
+            || self.doubted.contains_key(subject)
     }
 
     /// The agent has caught up with this subject.
@@ -99,7 +93,7 @@ impl Memory {
 
 impl Agent {
     pub(super) fn memory(&self) -> Result<Memory> {
-        Ok(self.notes().get(NOTE)?.unwrap_or_default())
+        Ok(self.notes.get(NOTE)?.unwrap_or_default())
     }
 
     /// Most events change nothing, and then take no write transaction.
@@ -110,7 +104,7 @@ impl Agent {
         if after == before {
             return Ok(());
         }
-        self.notes().amend(NOTE, |memory| change(memory.get_or_insert_default()))
+        self.notes.amend(NOTE, |memory| change(memory.get_or_insert_default()))
     }
 }
 

@@ -19,13 +19,13 @@
 //! ```
 
 mod answer;
+mod check;
 mod command;
 mod delegate;
 mod head;
 mod memory;
 mod read;
 mod shell;
-mod survey;
 mod text;
 mod view;
 mod write;
@@ -38,28 +38,33 @@ use shell::Script;
 pub use view::Output;
 pub use write::{Chunk, Receipt, Write};
 
-use crate::record::Record;
-use crate::store::notes::Notes;
-use crate::store::scope::notes_area;
-use crate::{Project, ReadSet, Result, Subject};
+use crate::project::Notes;
+use crate::{Error, Project, ReadSet, Result, Subject, ToSubject};
 
 /// One agent's reads, kept in a stored scope, and what they allow it to do.
 ///
 /// All of its state is in the project's store, so each call may come from another process.
 /// It runs no tool and writes no file of the agent's: it is told what the framework does.
+/// The [module's page](self) has an example.
 #[derive(Clone, Debug)]
 pub struct Agent {
     project: Project,
     name: String,
     reads: ReadSet,
-    area: String,
+    notes: Notes,
     folder: PathBuf,
     habits: Habits,
     report_only: bool,
 }
 
 /// How a framework alters what passes through it. The default alters nothing.
+///
+/// ```
+/// let mut habits = drift_witness::agent::Habits::default();
+/// habits.has_terminal = true;
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct Habits {
     /// What its read tool puts at the end of a line that it has shortened.
     pub cut_line_mark: Option<&'static str>,
@@ -69,17 +74,23 @@ pub struct Habits {
     pub drops_early_notices: bool,
 }
 
+impl Habits {
+    /// The default, for use in constants.
+    pub const NONE: Habits =
+        Habits { cut_line_mark: None, has_terminal: false, drops_early_notices: false };
+}
+
 impl Agent {
     /// The agent whose reads are in this scope. Give each conversation and sub-agent its own.
     pub fn new(project: &Project, scope: &str) -> Result<Agent> {
         Ok(Agent {
             project: project.clone(),
             name: scope.to_owned(),
-            reads: project.scope(scope)?,
-            area: notes_area(scope),
+            reads: project.scope(scope)?.with_digests(),
+            notes: project.notes(scope)?,
             folder: project.root().to_owned(),
             habits: Habits::default(),
-            report_only: project.config.agent.report_only,
+            report_only: project.agent_config().report_only,
         })
     }
 
@@ -101,43 +112,13 @@ impl Agent {
         Agent { report_only: true, ..self }
     }
 
-    fn notes(&self) -> Notes<'_> {
-        Notes { store: &self.project.store, area: &self.area }
-    }
-
     /// `None` for what can be no subject, such as the state folder.
     fn subject(&self, path: impl AsRef<Path>) -> Option<Subject> {
-        self.reads.subject(self.folder.join(path)).ok()
+        self.project.subject(&self.folder, path.as_ref().to_subject().ok()?).ok()
     }
 
-    /// Stores what `next` makes of the file's record, under `subject` and each spelling in `known`.
-    fn revise(
-        &self,
-        subject: &Subject,
-        known: &[Record],
-        next: impl Fn(&Subject, Option<&Record>) -> Result<Record>,
-    ) -> Result<()> {
-        let others = known.iter().map(|record| &record.subject).filter(|other| *other != subject);
-        for spelling in others.chain([subject]) {
-            let held = known.iter().find(|record| record.subject == *spelling);
-            // A spelling that is new to the scope knows what the others do.
-            let inherited = held
-                .or(known.first())
-                .map(|record| Record { subject: spelling.clone(), ..record.clone() });
-            let revised = next(spelling, inherited.as_ref())?;
-            let is_same =
-                |held: &Record| (&held.seen, &held.detail) == (&revised.seen, &revised.detail);
-            if held.is_some_and(|held| is_same(held) && !held.read_twice) {
-                continue;
-            }
-            self.reads.put(revised, |latest, revised| {
-                let Some(latest) = latest else { return revised };
-                // Another call may have recorded other lines of this file since `known` was loaded.
-                let raced = (Some(&latest) != held).then(|| next(spelling, Some(&latest)).ok());
-                let real = revised.real.clone();
-                Record { required: latest.required, real, ..raced.flatten().unwrap_or(revised) }
-            })?;
-        }
-        Ok(())
+    /// Whether the scope failed, and not the file that was looked at.
+    fn is_of_store(&self, error: &Error) -> bool {
+        error.path().is_some_and(|path| path.starts_with(self.project.state()))
     }
 }

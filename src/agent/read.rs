@@ -1,37 +1,37 @@
 //! Recording what an agent was shown of a file.
 
-use std::ops::Range;
+use std::collections::BTreeMap;
+use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use super::text::{self, BOM};
 use super::{Agent, Answer};
-use crate::judge::{Now, Seen};
-use crate::lines::{self, ALL, Edit, View};
-use crate::reading::Reading;
-use crate::record::{Detail, Record};
-use crate::source::Keep;
-use crate::{Result, Subject, Token, Verdict};
+use crate::util::{split_lines, with_line_ends_of};
+use crate::{Digest, Result, Snapshot, Subject, Verdict};
 
 /// No client shows more than this of a file, in however many pages.
-const MOST_SHOWN_BYTES: u64 = 16 << 20;
+const MAX_SHOWN_BYTES: usize = 16 << 20;
 
-/// What a read tool gave the model. Lines count from 0, and the last range ends at `usize::MAX`.
+/// Every line. Within this module lines are indices, and a range that reaches the end of the file is open.
+pub(super) const ALL: Range<usize> = 0..usize::MAX;
+
+/// What a read tool gave the model. Lines count from 1. The [module's page](super) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Shown {
     /// These lines, joined by LF. A final LF in the file is followed by one more, empty line.
     Text {
         /// Which lines. A read that claims to reach the end of the file ends at `usize::MAX`.
-        lines: Range<usize>,
+        lines: RangeInclusive<usize>,
         /// Their text, with or without CRs and a BOM.
         text: String,
         /// The client ran out of room, so the last line may be only the start of one.
         cut: bool,
     },
     /// These lines, in a form that cannot be compared with the file: an image, say.
-    Lines(Range<usize>),
+    Lines(RangeInclusive<usize>),
     /// Nothing, because the client believes these lines to be as it last showed them.
-    Unchanged(Range<usize>),
+    Unchanged(RangeInclusive<usize>),
     /// That there is no such file.
     Missing,
 }
@@ -39,163 +39,151 @@ pub enum Shown {
 impl Shown {
     /// All of a file, as this text.
     pub fn whole(text: impl Into<String>) -> Shown {
-        Shown::Text { lines: ALL, text: text.into(), cut: false }
+        Shown::Text { lines: numbers(ALL), text: text.into(), cut: false }
     }
 }
 
-/// A file as it is now, and what the scope knows of it under any spelling.
-pub(super) struct Sight {
-    pub subject: Subject,
-    pub now: Reading,
-    pub known: Vec<Record>,
+fn numbers(indices: Range<usize>) -> RangeInclusive<usize> {
+    indices.start.saturating_add(1)..=indices.end.max(indices.start)
 }
 
-impl Sight {
-    /// How the file differs from what was read, once for each spelling.
-    pub fn drift(&self) -> Vec<Verdict> {
-        self.known
-            .iter()
-            .filter_map(|record| record.drift(&self.now))
-            .map(Verdict::Drifted)
-            .collect()
-    }
+fn indices(numbers: &RangeInclusive<usize>) -> Range<usize> {
+    numbers.start().saturating_sub(1)..*numbers.end()
+}
 
-    pub fn exists(&self) -> bool {
-        self.now.digest().is_some()
-    }
+/// How a file differs from what was read, once for each alias.
+pub(super) fn drift(file: &Snapshot) -> Vec<Verdict> {
+    file.drift().into_iter().map(Verdict::Drifted).collect()
+}
 
-    /// Its content, unless it is binary or huge. Any look at such a file has to count as a whole one.
-    pub fn showable(&self) -> Option<&[u8]> {
-        let content = self.now.content.as_deref().filter(|_| self.now.len <= MOST_SHOWN_BYTES)?;
-        (!content.contains(&0) || text::wide(content).is_some()).then_some(content)
-    }
+/// A file's content, unless it is binary or huge. Any look at such a file has to count as a whole one.
+pub(super) fn showable(file: &Snapshot) -> Option<&[u8]> {
+    let content = file.content().filter(|content| content.len() <= MAX_SHOWN_BYTES)?;
+    (!content.contains(&0) || text::wide(content).is_some()).then_some(content)
+}
 
-    pub fn spellings(&self) -> impl Iterator<Item = &Subject> {
-        self.known.iter().map(|record| &record.subject).chain([&self.subject])
-    }
+/// Whether `digests` has the file as it now is, under any of its names.
+pub(super) fn is_in(digests: &BTreeMap<Subject, Digest>, file: &Snapshot) -> bool {
+    let mut names = file.aliases().chain([file.subject()]);
+    file.digest().is_some_and(|now| names.any(|name| digests.get(name) == Some(&now)))
 }
 
 impl Agent {
     /// Records a read. If the text is not what the file now holds, the scope is left drifted.
     pub fn read(&self, path: impl AsRef<Path>, shown: &Shown) -> Result<Answer> {
         self.begin()?;
-        let Some(sight) = self.sight_of(path)? else { return Ok(Answer::default()) };
+        let Some(mut file) = self.snapshot(path)? else { return Ok(Answer::default()) };
         match shown {
-            Shown::Missing => self.saw_absence(&sight)?,
-            Shown::Unchanged(_) if !sight.drift().is_empty() => {
+            Shown::Missing => self.saw_absence(&mut file)?,
+            Shown::Unchanged(_) if !file.drift().is_empty() => {
                 let lead = "the read showed nothing new, yet the file has changed. `cat` shows it:";
-                return Ok(Answer::notice(lead, &sight.drift()));
+                return Ok(Answer::notice(lead, &drift(&file)));
             }
-            Shown::Lines(lines) | Shown::Unchanged(lines) => self.saw(&sight, lines.clone())?,
-            Shown::Text { lines, text, cut } => match self.matched(&sight, lines, text, *cut) {
-                Some(lines) => self.saw(&sight, lines)?,
-                None if self.has_held_still(&sight)? => {
-                    let count = text.split('\n').count().min(lines.len());
-                    self.saw(
-                        &sight,
-                        if *lines == ALL { ALL } else { lines.start..lines.start + count },
-                    )?
-                }
-                None => self.saw_other(&sight, lines.clone(), text)?,
-            },
+            Shown::Lines(lines) | Shown::Unchanged(lines) => self.saw(&mut file, indices(lines))?,
+            Shown::Text { lines, text, cut } => {
+                self.saw_text(&mut file, indices(lines), text, *cut)?
+            }
         }
         Ok(Answer::default())
     }
 
     /// `None` if the path is neither a file that can be read nor an absence.
-    pub(super) fn sight_of(&self, path: impl AsRef<Path>) -> Result<Option<Sight>> {
+    pub(super) fn snapshot(&self, path: impl AsRef<Path>) -> Result<Option<Snapshot>> {
         let Some(subject) = self.subject(path) else { return Ok(None) };
-        match self.reads.look(&subject, Keep::Text) {
-            Ok(now) if !matches!(now.now, Now::Other(_)) => self.sight(subject, now).map(Some),
-            _ => Ok(None),
+        match self.reads.snapshot(subject) {
+            Err(error) if self.is_of_store(&error) => Err(error),
+            file => Ok(file.ok().filter(|file| file.digest().is_some() || file.is_absent())),
         }
     }
 
-    pub(super) fn sight(&self, subject: Subject, now: Reading) -> Result<Sight> {
-        Ok(Sight { known: self.reads.spellings(&subject, Some(&now))?, subject, now })
+    fn saw_text(
+        &self,
+        file: &mut Snapshot,
+        lines: Range<usize>,
+        text: &str,
+        cut: bool,
+    ) -> Result<()> {
+        match self.matched(file, &lines, text, cut) {
+            Some(lines) => self.saw(file, lines),
+            None if self.has_held_still(file)? => {
+                let count = text.split('\n').count().min(lines.len());
+                self.saw(file, if lines == ALL { ALL } else { lines.start..lines.start + count })
+            }
+            None => self.saw_other(file, lines, text),
+        }
     }
 
     /// Records that these lines of the file, as it now is, were seen.
-    pub(super) fn saw(&self, sight: &Sight, lines: Range<usize>) -> Result<()> {
-        let lines = if sight.showable().is_some() { lines } else { ALL };
-        self.believe(sight, &sight.now, lines)?;
-        if !self.memory()?.mentions(sight.spellings()) {
+    pub(super) fn saw(&self, file: &mut Snapshot, lines: Range<usize>) -> Result<()> {
+        file.accept(numbers(if showable(file).is_some() { lines } else { ALL }))?;
+        let memory = self.memory()?;
+        if !file.aliases().any(|name| memory.mentions(name)) {
             return Ok(());
         }
-        let known = self.reads.spellings(&sight.subject, Some(&sight.now))?;
-        let caught_up = known.iter().filter(|record| record.drift(&sight.now).is_none());
-        self.remember(|memory| caught_up.clone().for_each(|record| memory.settle(&record.subject)))
+        let behind = file.drift();
+        let is_caught_up = |name: &&Subject| behind.iter().all(|change| change.subject() != *name);
+        self.remember(|memory| {
+            file.aliases().filter(is_caught_up).for_each(|name| memory.settle(name))
+        })
     }
 
     /// Records that `text` was seen where these lines are, which is drift until they are read again.
-    pub(super) fn saw_other(&self, sight: &Sight, lines: Range<usize>, text: &str) -> Result<()> {
-        let content = sight.now.content.as_deref().unwrap_or_default();
-        let offset = |line| lines::split(content).take(line).map(<[u8]>::len).sum::<usize>();
+    pub(super) fn saw_other(
+        &self,
+        file: &mut Snapshot,
+        lines: Range<usize>,
+        text: &str,
+    ) -> Result<()> {
+        let content = file.content().unwrap_or_default();
+        let offset = |line| split_lines(content).take(line).map(<[u8]>::len).sum::<usize>();
         let (before, after) = (&content[..offset(lines.start)], &content[offset(lines.end)..]);
         let ended = if after.is_empty() || text.ends_with('\n') {
             text.into()
         } else {
             format!("{text}\n")
         };
-        let shown = Edit::new(b"", ended.as_bytes(), content).new;
-        let end = lines.start.saturating_add(lines::split(&shown).count());
+        let shown = with_line_ends_of(ended.as_bytes(), content);
+        let end = lines.start.saturating_add(split_lines(&shown).count());
         let lines = if lines == ALL { ALL } else { lines.start..end };
-        self.saw_version(sight, [before, &shown, after].concat(), lines)
+        let version = [before, &shown, after].concat();
+        self.saw_version(file, &version, lines)
     }
 
     /// Records that these lines were seen of `content`, which is not what the file now holds.
     pub(super) fn saw_version(
         &self,
-        sight: &Sight,
-        content: Vec<u8>,
+        file: &mut Snapshot,
+        content: &[u8],
         lines: Range<usize>,
     ) -> Result<()> {
-        self.believe(sight, &Reading::of(content, Token::NONE), lines)?;
+        file.accept_version(content, numbers(lines))?;
         self.remember(|memory| {
-            sight.spellings().for_each(|subject| memory.settle(subject));
-            memory.doubted.extend(sight.now.digest().map(|now| (sight.subject.clone(), now)));
+            file.aliases().for_each(|subject| memory.settle(subject));
+            memory.doubted.extend(file.digest().map(|now| (file.subject().clone(), now)));
         })
     }
 
-    pub(super) fn saw_absence(&self, sight: &Sight) -> Result<()> {
-        // Removing one link leaves the file under its other names.
-        let known = if sight.exists() { &[] } else { &sight.known[..] };
-        self.revise(&sight.subject, known, |subject, _| {
-            Ok(Record::new(subject, Seen::Absent, Detail::None))
-        })?;
-        self.remember(|memory| sight.spellings().for_each(|subject| memory.settle(subject)))
+    pub(super) fn saw_absence(&self, file: &mut Snapshot) -> Result<()> {
+        file.accept_absence()?;
+        self.remember(|memory| file.aliases().for_each(|subject| memory.settle(subject)))
     }
 
     /// Whether the file is as it was after the last read that did not match it. Then this read
     /// was of these very bytes, and the client renders them in a way that is not known here.
-    pub(super) fn has_held_still(&self, sight: &Sight) -> Result<bool> {
-        let doubted = self.memory()?.doubted;
-        Ok(sight.exists()
-            && sight.spellings().any(|name| doubted.get(name).copied() == sight.now.digest()))
-    }
-
-    fn believe(&self, sight: &Sight, reading: &Reading, lines: Range<usize>) -> Result<()> {
-        let has_regions =
-            || reading.content.as_deref().and_then(|text| View::of(text, ALL)).is_some();
-        let is_whole = lines == ALL || !has_regions();
-        self.revise(&sight.subject, &sight.known, |subject, earlier| match is_whole {
-            true => Record::with_lines(subject, reading),
-            false => {
-                Record::after_lines(earlier, &Record::of(subject, reading)?, reading, lines.clone())
-            }
-        })
+    pub(super) fn has_held_still(&self, file: &Snapshot) -> Result<bool> {
+        Ok(is_in(&self.memory()?.doubted, file))
     }
 
     /// The lines of the file that `text` shows, if it is a rendering of them.
     fn matched(
         &self,
-        sight: &Sight,
+        snapshot: &Snapshot,
         lines: &Range<usize>,
         text: &str,
         cut: bool,
     ) -> Option<Range<usize>> {
-        let Some(content) = sight.now.content.as_deref() else {
-            return sight.exists().then_some(ALL);
+        let Some(content) = snapshot.content() else {
+            return snapshot.digest().is_some().then_some(ALL);
         };
         let compare = |file: &str| compare(file, lines, text, cut, self.habits.cut_line_mark);
         text::wide(content)

@@ -30,7 +30,7 @@ pub(super) fn decode(content: &[u8]) -> Cow<'_, str> {
 }
 
 /// The same for any two texts that differ only in encoding, line ends and the style of quotes.
-pub(super) fn gist(content: &[u8]) -> Digest {
+pub(super) fn loose_digest(content: &[u8]) -> Digest {
     Digest::of(Folded::new(decode(content).as_bytes(), true).text)
 }
 

@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use super::Agent;
-use super::read::Sight;
+use super::read::{ALL, showable};
 use super::shell::Viewing;
 use super::text::{self, BOM};
-use crate::lines::ALL;
-use crate::{Result, Trust};
+use crate::Result;
 
-/// What the model got of a command's output.
+/// What the model got of a command's output. [`Agent::after_command`] takes it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Output {
@@ -32,7 +31,8 @@ pub enum Output {
 impl Agent {
     /// `is_alone` if the command prints nothing but this view.
     pub(super) fn viewed(&self, view: &Viewing, output: &Output, is_alone: bool) -> Result<()> {
-        let Some(sight) = self.sight_of(&view.path)?.filter(|_| *output != Output::Pending) else {
+        let Some(mut file) = self.snapshot(&view.path)?.filter(|_| *output != Output::Pending)
+        else {
             return Ok(());
         };
         let is_complaint = |line: &str| line.starts_with(&format!("{}: ", view.program));
@@ -41,17 +41,17 @@ impl Agent {
             let says_missing = |line: &str| {
                 is_complaint(line) && line.contains(&*name) && line.contains("No such file")
             };
-            if (is_alone && text.lines().count() == 1 || !sight.exists())
+            if (is_alone && text.lines().count() == 1 || file.digest().is_none())
                 && text.lines().any(says_missing)
             {
-                return self.saw_absence(&sight);
+                return self.saw_absence(&mut file);
             }
         }
-        if !sight.exists() {
+        if file.digest().is_none() {
             return Ok(());
         }
-        let Some(content) = sight.showable().filter(|content| text::wide(content).is_none()) else {
-            return self.saw(&sight, ALL);
+        let Some(content) = showable(&file).filter(|content| text::wide(content).is_none()) else {
+            return self.saw(&mut file, ALL);
         };
         let content = String::from_utf8_lossy(content);
         let lines: Vec<_> = content.split_inclusive('\n').collect();
@@ -69,11 +69,9 @@ impl Agent {
         let seen = match output {
             Output::Whole(text) if is_alone && printer.text(text).trim() != whole.trim() => {
                 // More than the file has is a shell's own chatter, unless the file has just lost it.
-                let is_settled =
-                    sight.now.token().is_some_and(|token| Trust::Settled.relies_on(token));
-                if !(is_in(text) && (is_settled || self.has_held_still(&sight)?)) {
+                if !(is_in(text) && (file.is_settled() || self.has_held_still(&file)?)) {
                     return match (&runs(&selected, lines.len())[..], is_complaint(text)) {
-                        ([lines], false) => self.saw_other(&sight, lines.clone(), text),
+                        ([lines], false) => self.saw_other(&mut file, lines.clone(), text),
                         _ => Ok(()),
                     };
                 }
@@ -86,18 +84,7 @@ impl Agent {
             }
             _ => selected,
         };
-        let runs = runs(&seen, lines.len());
-        self.saw_runs(sight, runs)
-    }
-
-    fn saw_runs(&self, mut sight: Sight, runs: Vec<Range<usize>>) -> Result<()> {
-        for (index, run) in runs.into_iter().enumerate() {
-            if index > 0 {
-                sight = self.sight(sight.subject, sight.now)?;
-            }
-            self.saw(&sight, run)?;
-        }
-        Ok(())
+        runs(&seen, lines.len()).into_iter().try_for_each(|run| self.saw(&mut file, run))
     }
 }
 

@@ -1,4 +1,4 @@
-//! What is written down about a claim, and what a stranger learns of it.
+//! What is written down about a claim, and what another process learns of it.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::format::Version;
-use crate::{Error, ErrorKind, Printable, Result, sys};
+use crate::util::Printable;
+use crate::{Error, ErrorKind, Result, sys};
 
 /// A claim's record, kept as JSON. It outlives its holders, so that fences only rise.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -96,7 +97,7 @@ pub enum ClaimState {
     Unknown,
 }
 
-/// What a stranger can tell of a claim. Age is never evidence.
+/// What another process can tell of a claim. Age is never evidence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ClaimStatus {

@@ -9,11 +9,10 @@ use jiff::Timestamp;
 
 use super::entry::{Entry, FactKind, Grant, Holder, Proof};
 use super::lock::Lock;
-use super::register::Register;
-use crate::judge::Seen;
-use crate::record::{Detail, Record};
+use super::registry::Registry;
+use crate::evidence::{Detail, Record, Seen, Token};
 use crate::subject::CLAIM;
-use crate::{Change, ChangeKind, Digest, Error, ReadSet, Result, Subject, Token, Witness, sys};
+use crate::{Change, ChangeKind, Digest, Error, ReadSet, Result, Subject, Witness, sys};
 
 /// A claim that was granted. Dropping it releases it.
 ///
@@ -21,7 +20,7 @@ use crate::{Change, ChangeKind, Digest, Error, ReadSet, Result, Subject, Token, 
 /// drifted and its writes are refused, though the data never changed.
 #[must_use = "dropping a claim releases it"]
 pub struct Claim {
-    pub(super) register: Arc<Register>,
+    pub(super) registry: Arc<Registry>,
     pub(super) name: String,
     pub(super) grant: Grant,
     pub(super) lock: Option<Lock>,
@@ -63,7 +62,7 @@ impl Claim {
             digest: Digest::of(format!("{identity}\n")),
             token: Token::trusted(identity),
         };
-        Witness::new(Record::new(&self.subject(), seen, Detail::None), Some(self.register.clone()))
+        Witness::new(Record::new(&self.subject(), seen, Detail::None), Some(self.registry.clone()))
     }
 
     /// Has `reads` require this claim, until it is released. It clears an earlier loss.
@@ -77,7 +76,7 @@ impl Claim {
     ///
     /// To the command and its children, `claim:NAME` then means this grant and no later one.
     pub fn extend_to(&self, command: &mut Command) -> Result<()> {
-        command.env(self.register.grant_variable(&self.name), &self.grant.nonce);
+        command.env(self.registry.grant_variable(&self.name), &self.grant.nonce);
         self.lock.as_ref().map_or(Ok(()), |lock| lock.extend_to(command))
     }
 
@@ -94,7 +93,7 @@ impl Claim {
     pub fn renew(&mut self, ttl: Option<Duration>) -> Result<()> {
         // Fixed once, so that a retry after a lost reply finds its work done.
         let renewed = self.ttl().map(|last| lease(ttl.unwrap_or(last))).transpose()?;
-        self.grant = self.register.amend(&self.name, |entry| {
+        self.grant = self.registry.amend(&self.name, |entry| {
             let mut grant = self.still_held(entry)?.clone();
             if let Some(renewed) = &renewed {
                 grant.proof = renewed.clone();
@@ -142,7 +141,7 @@ impl Claim {
     fn end(&mut self, failure: Option<&str>) -> Result<()> {
         self.owner = None;
         let mut was_sent = false;
-        let ended = self.register.amend(&self.name, |entry| {
+        let ended = self.registry.amend(&self.name, |entry| {
             match self.still_held(entry) {
                 // The reply to the release was lost, and another may have taken the claim since.
                 Err(_) if was_sent && entry.was_given_up(&self.grant) => {}
@@ -166,7 +165,9 @@ impl Claim {
         // The set may have taken the claim again since.
         let mut forget =
             |_, record: Option<Record>| record.filter(|record| record.seen.digest() != own);
-        self.guarded.iter().try_for_each(|reads| reads.ledger.amend(&[self.subject()], &mut forget))
+        self.guarded
+            .iter()
+            .try_for_each(|reads| reads.storage.amend(&[self.subject()], &mut forget))
     }
 }
 

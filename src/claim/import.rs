@@ -10,7 +10,7 @@ use camino::Utf8Path;
 use super::entry::{ClaimState, Entry, FactKind, Grant};
 use super::local::Local;
 use super::lock::LockFiles;
-use super::register::Register;
+use super::registry::Registry;
 use crate::store::Store;
 use crate::{Error, Result, sys};
 
@@ -93,7 +93,7 @@ impl Local {
     }
 
     fn is_held(&self, entry: &Entry) -> bool {
-        let state = Register::local(self.clone()).assess("", entry).state;
+        let state = Registry::local(self.clone()).assess("", entry).state;
         matches!(state, ClaimState::Held | ClaimState::Unknown)
     }
 

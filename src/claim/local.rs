@@ -7,9 +7,11 @@ use camino::Utf8PathBuf;
 
 use super::entry::Entry;
 use crate::error::At;
+use crate::evidence::{Expected, Observation, Token};
+use crate::sources::{Sink, Swap};
 use crate::store::Store;
 use crate::store::notes::Notes;
-use crate::{Digest, Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+use crate::{Digest, Result, Source, Subject};
 
 /// The claims of a project on this host.
 #[derive(Clone)]
@@ -45,8 +47,8 @@ impl Local {
         self.notes().all()?.into_iter().map(decode).collect()
     }
 
-    pub(super) fn notes(&self) -> Notes<'_> {
-        Notes { store: &self.store, area: "claim" }
+    pub(super) fn notes(&self) -> Notes {
+        self.store.notes("claim")
     }
 }
 

@@ -1,11 +1,12 @@
-//! Reservations whose holder a stranger can tell is dead.
+//! Reservations whose holder any other process can tell is dead.
 
 mod entry;
+mod heartbeat;
 mod held;
 mod import;
 mod local;
 mod lock;
-mod register;
+mod registry;
 mod terms;
 
 use std::fmt;
@@ -14,17 +15,20 @@ use std::time::Duration;
 
 pub use entry::{ClaimState, ClaimStatus, Fact, FactKind, Holder};
 use entry::{Grant, Proof};
+pub use heartbeat::Heartbeat;
 pub use held::Claim;
 use jiff::Timestamp;
 pub(crate) use local::Local;
 use lock::LockFiles;
-use register::{Place, Register};
+use registry::{Backend, Registry};
 pub use terms::Terms;
 
-use crate::backoff::Backoff;
-use crate::record::Record;
+use crate::evidence::Record;
 use crate::subject::CLAIM;
-use crate::{Error, ErrorKind, ReadSet, Result, Source, Subject, Trust, Verdict, Witness, sys};
+use crate::util::Backoff;
+use crate::{
+    AsSource, Error, ErrorKind, ReadSet, Result, Source, Subject, Trust, Verdict, Witness, sys,
+};
 
 /// The claims of a project, or of a fleet on a shared source.
 ///
@@ -39,24 +43,24 @@ use crate::{Error, ErrorKind, ReadSet, Result, Source, Subject, Trust, Verdict, 
 /// # Ok::<(), drift_witness::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Claims(Arc<Register>);
+pub struct Claims(Arc<Registry>);
 
 impl Claims {
     /// Leases kept on a source that can swap, under names that start with `prefix`,
     /// such as `s3://bucket/claims/`.
     ///
     /// Hosts' clocks are assumed to agree to within `skew`: a holder stops at the end
-    /// of its lease by its own clock, and a stranger waits `skew` longer by its.
-    pub fn on(source: &Arc<impl Source>, prefix: &str, skew: Duration) -> Claims {
-        Claims::remote(source.clone(), prefix, skew)
+    /// of its lease by its own clock, and another process waits `skew` longer by its.
+    pub fn on(source: &Arc<impl AsSource + ?Sized>, prefix: &str, skew: Duration) -> Claims {
+        Claims::remote(source.clone().into_dyn(), prefix, skew)
     }
 
     pub(crate) fn remote(source: Arc<dyn Source>, prefix: &str, skew: Duration) -> Claims {
-        Claims(Arc::new(Register { source, place: Place::Remote(prefix.into()), skew }))
+        Claims(Arc::new(Registry { source, backend: Backend::Remote(prefix.into()), skew }))
     }
 
     pub(crate) fn local(local: Local) -> Claims {
-        Claims(Arc::new(Register::local(local)))
+        Claims(Arc::new(Registry::local(local)))
     }
 
     /// The source of `claim:NAME` subjects.
@@ -66,18 +70,23 @@ impl Claims {
 
     /// Whether only leases can be taken here, as on a source that hosts share.
     pub fn is_shared(&self) -> bool {
-        matches!(self.0.place, Place::Remote(_))
+        matches!(self.0.backend, Backend::Remote(_))
     }
 
     /// Looks at a claim without disturbing anyone who holds or takes it.
     /// If its server does not answer, the state is unknown.
     pub fn status(&self, name: &str) -> Result<ClaimStatus> {
         match self.0.look(name) {
-            Err(error) if error.kind() == ErrorKind::Source => Ok(ClaimStatus {
-                state: ClaimState::Unknown,
-                evidence: error.to_string(),
-                ..self.0.assess(name, &entry::Entry::default())
-            }),
+            Err(error)
+                if self.is_shared()
+                    && matches!(error.kind(), ErrorKind::Source | ErrorKind::TimedOut) =>
+            {
+                Ok(ClaimStatus {
+                    state: ClaimState::Unknown,
+                    evidence: error.to_string(),
+                    ..self.0.assess(name, &entry::Entry::default())
+                })
+            }
             looked => Ok(looked?.1),
         }
     }
@@ -87,6 +96,16 @@ impl Claims {
     /// The error is [`Held`](ErrorKind::Held) if its holder lives, and
     /// [`Unknown`](ErrorKind::Unknown) if nothing shows whether it does.
     pub fn take(&self, name: &str, terms: &Terms) -> Result<Claim> {
+        self.take_unless(name, terms, || Ok(()))
+    }
+
+    /// As [`Claims::take`], and asks `interrupt` between attempts. Its error ends the wait.
+    pub fn take_unless(
+        &self,
+        name: &str,
+        terms: &Terms,
+        mut interrupt: impl FnMut() -> Result<()>,
+    ) -> Result<Claim> {
         let mut backoff = Backoff::new(
             terms.wait,
             Duration::from_millis(if self.is_shared() { 500 } else { 50 }),
@@ -96,7 +115,10 @@ impl Claims {
             match require_vacant(&self.0.look(name)?.1).and_then(|()| self.try_take(name, terms)) {
                 Err(error)
                     if matches!(error.kind(), ErrorKind::Held | ErrorKind::Unknown)
-                        && backoff.wait() => {}
+                        && backoff.wait() =>
+                {
+                    interrupt()?
+                }
                 taken => return taken,
             }
         }
@@ -104,10 +126,10 @@ impl Claims {
 
     fn try_take(&self, name: &str, terms: &Terms) -> Result<Claim> {
         let nonce = sys::nonce();
-        let (lock, lock_proof) = match (&self.0.place, terms.ttl) {
+        let (lock, lock_proof) = match (&self.0.backend, terms.ttl) {
             (_, Some(_)) => (None, None),
-            (Place::Local(folder), None) => Some(LockFiles::new(folder, &nonce).take()?).unzip(),
-            (Place::Remote(_), None) => {
+            (Backend::Local(folder), None) => Some(LockFiles::new(folder, &nonce).take()?).unzip(),
+            (Backend::Remote(_), None) => {
                 return Err(Error::invalid("a claim that hosts share must be a lease"));
             }
         };
@@ -161,7 +183,7 @@ impl Claims {
             )
         };
         let record = reads
-            .ledger
+            .storage
             .get(&subject)?
             .filter(is_holders)
             .ok_or_else(|| not_held("it has not taken it"))?;
@@ -207,7 +229,7 @@ impl Claims {
     fn claim(&self, name: &str, grant: Grant) -> Claim {
         let owner = Some(std::process::id());
         Claim {
-            register: self.0.clone(),
+            registry: self.0.clone(),
             name: name.into(),
             grant,
             lock: None,

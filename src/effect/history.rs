@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{EffectVerdict, Expect};
-use crate::{Digest, Period, Printable};
+use crate::Digest;
+use crate::util::{Period, Printable};
 
 /// How far a clock may be set back without the history losing its meaning.
 const SLACK: Period = Period(Duration::from_secs(60));

@@ -12,7 +12,8 @@ pub use history::{History, Sample};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Printable, ReadSet, Result, Subject};
+use crate::util::Printable;
+use crate::{Digest, ReadSet, Result, Subject};
 
 /// A probe of what a job achieves, rather than of what it reports.
 ///

@@ -6,13 +6,13 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use super::{Expect, Sample};
-use crate::backoff::Backoff;
-use crate::names::Names;
-use crate::reading::not_found;
-use crate::source::Keep;
-use crate::{Digest, Error, ErrorKind, Period, ReadSet, Result, Subject, sys};
+use crate::evidence::not_found;
+use crate::sources::Keep;
+use crate::subject::Names;
+use crate::util::{Backoff, Period};
+use crate::{Digest, Error, ErrorKind, ReadSet, Result, Subject, sys};
 
-const MOST_OUTPUT: u64 = 64 << 20;
+const MAX_OUTPUT: u64 = 64 << 20;
 
 pub(super) fn from_subject(reads: &ReadSet, subject: &Subject, expect: Expect) -> Result<Sample> {
     let subject = reads.subject(subject)?;
@@ -55,7 +55,7 @@ fn number(text: &[u8]) -> Result<Sample> {
 fn run(script: &str, timeout: Duration, prepare: impl Fn(&mut Command)) -> io::Result<Vec<u8>> {
     /// A shell's status when `head` has cut a pipeline short.
     const CLOSED_PIPE: i32 = 141;
-    let mut patience = Backoff::new(timeout, Duration::from_millis(5));
+    let mut backoff = Backoff::new(timeout, Duration::from_millis(5));
     let mut child = sys::spawn_shell(script, |command| {
         prepare(command.stdin(Stdio::null()).stdout(Stdio::piped()))
     })?;
@@ -64,23 +64,20 @@ fn run(script: &str, timeout: Duration, prepare: impl Fn(&mut Command)) -> io::R
     let read = move || {
         let mut output = Vec::new();
         let read =
-            stdout.map_or(Ok(0), |stdout| stdout.take(MOST_OUTPUT + 1).read_to_end(&mut output));
+            stdout.map_or(Ok(0), |stdout| stdout.take(MAX_OUTPUT + 1).read_to_end(&mut output));
         let _ = sender.send(read.map(|_| output));
     };
     let finish = || {
         let late = || io::Error::other(format!("it did not finish within {}", Period(timeout)));
         std::thread::Builder::new().spawn(read)?;
         let output = receiver.recv_timeout(timeout).map_err(|_| late())??;
-        if output.len() as u64 > MOST_OUTPUT {
-            return Err(io::Error::other(format!(
-                "it printed more than {} MiB",
-                MOST_OUTPUT >> 20
-            )));
+        if output.len() as u64 > MAX_OUTPUT {
+            return Err(io::Error::other(format!("it printed more than {} MiB", MAX_OUTPUT >> 20)));
         }
         loop {
             match child.try_wait()? {
                 Some(status) => return Ok((status, output)),
-                None if patience.wait() => {}
+                None if backoff.wait() => {}
                 None => return Err(late()),
             }
         }

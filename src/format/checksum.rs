@@ -28,7 +28,7 @@ pub(super) fn require<E: de::Error>(
         return Ok(());
     }
     let what = match records {
-        [only] => format!("the witness of {}", crate::Printable(text(&only.subject))),
+        [only] => format!("the witness of {}", crate::util::Printable(text(&only.subject))),
         _ => "the read set".into(),
     };
     Err(E::custom(format_args!("{what} is damaged: its checksum is wrong")))

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Digest;
 use crate::lines::View;
-use crate::names::Names;
+use crate::subject::Names;
 
 /// 64-bit numbers as strings in text formats. JavaScript and `jq` round large numbers,
 /// and a witness that passed through them would fail its checksum.

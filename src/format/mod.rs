@@ -11,10 +11,9 @@ mod history;
 mod node;
 mod record;
 mod saved;
+mod sets;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
-pub(crate) use saved::{SavedSet, SavedWitness};
 
 /// The newest format, which this release writes.
 pub(crate) const CURRENT: u32 = 2;

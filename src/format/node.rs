@@ -6,19 +6,19 @@ use super::record::Record;
 use super::stored_as;
 use crate::Digest;
 use crate::manifest::node;
-use crate::names::Names;
+use crate::subject::Names;
 
 #[derive(Serialize, Deserialize)]
 struct Node {
     id: u32,
     latest: Record,
-    made: Option<Made>,
+    made: Option<Derivation>,
     same_as: Option<u32>,
     was_used: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Made {
+struct Derivation {
     digest: Digest,
     invalidated: bool,
     inputs: Vec<node::Edge>,
@@ -45,7 +45,7 @@ impl From<&node::Node> for Node {
     fn from(node: &node::Node) -> Node {
         let node::Node { id, same_as, was_used, .. } = *node;
         let made = node.made.clone();
-        let made = made.map(|node::Made { digest, invalidated, inputs }| Made {
+        let made = made.map(|node::Derivation { digest, invalidated, inputs }| Derivation {
             digest,
             invalidated,
             inputs,
@@ -56,7 +56,7 @@ impl From<&node::Node> for Node {
 
 impl From<Node> for node::Node {
     fn from(Node { id, latest, made, same_as, was_used }: Node) -> node::Node {
-        let made = made.map(|Made { digest, invalidated, inputs }| node::Made {
+        let made = made.map(|Derivation { digest, invalidated, inputs }| node::Derivation {
             digest,
             invalidated,
             inputs,

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::encoding::{Text, wide};
 use super::stored_as;
+use crate::Digest;
+use crate::evidence::{self, Origin};
 use crate::lines::View;
-use crate::names::Names;
-use crate::record::{self, Origin};
-use crate::{Digest, judge, token};
+use crate::subject::Names;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -99,14 +99,14 @@ pub(super) enum Detail {
     Names(Arc<Names>),
 }
 
-stored_as!(record::Record, Record);
+stored_as!(evidence::Record, Record);
 stored_as!(crate::Subject, Subject);
-stored_as!(judge::Seen, Seen);
-stored_as!(token::Token, Token);
-stored_as!(record::Detail, Detail);
+stored_as!(evidence::Seen, Seen);
+stored_as!(evidence::Token, Token);
+stored_as!(evidence::Detail, Detail);
 
-impl From<&record::Record> for Record {
-    fn from(record: &record::Record) -> Record {
+impl From<&evidence::Record> for Record {
+    fn from(record: &evidence::Record) -> Record {
         let subject = match (Subject::from(&record.subject), &record.origin) {
             (Subject::Named(name), Some(origin)) => {
                 Subject::Sourced { name, origin: origin.as_str().into() }
@@ -124,14 +124,14 @@ impl From<&record::Record> for Record {
     }
 }
 
-impl From<Record> for record::Record {
+impl From<Record> for evidence::Record {
     #[inline]
-    fn from(stored: Record) -> record::Record {
+    fn from(stored: Record) -> evidence::Record {
         let (subject, origin) = match stored.subject {
             Subject::Sourced { name, origin } => (Subject::Named(name), Some(Origin::new(origin))),
             subject => (subject, None),
         };
-        record::Record {
+        evidence::Record {
             subject: subject.into(),
             origin,
             seen: stored.seen.into(),
@@ -161,41 +161,43 @@ impl From<Subject> for crate::Subject {
     }
 }
 
-impl From<&judge::Seen> for Seen {
-    fn from(seen: &judge::Seen) -> Seen {
+impl From<&evidence::Seen> for Seen {
+    fn from(seen: &evidence::Seen) -> Seen {
         match *seen {
-            judge::Seen::Absent => Seen::Absent,
-            judge::Seen::Bytes { digest, ref token } => Seen::Bytes { digest, token: token.into() },
-            judge::Seen::Lines { digest } => Seen::Lines { digest },
+            evidence::Seen::Absent => Seen::Absent,
+            evidence::Seen::Bytes { digest, ref token } => {
+                Seen::Bytes { digest, token: token.into() }
+            }
+            evidence::Seen::Lines { digest } => Seen::Lines { digest },
         }
     }
 }
 
-impl From<Seen> for judge::Seen {
-    fn from(stored: Seen) -> judge::Seen {
+impl From<Seen> for evidence::Seen {
+    fn from(stored: Seen) -> evidence::Seen {
         match stored {
-            Seen::Absent => judge::Seen::Absent,
-            Seen::Bytes { digest, token } => judge::Seen::Bytes { digest, token: token.into() },
-            Seen::Lines { digest } => judge::Seen::Lines { digest },
+            Seen::Absent => evidence::Seen::Absent,
+            Seen::Bytes { digest, token } => evidence::Seen::Bytes { digest, token: token.into() },
+            Seen::Lines { digest } => evidence::Seen::Lines { digest },
         }
     }
 }
 
-impl From<&token::Token> for Token {
-    fn from(token: &token::Token) -> Token {
+impl From<&evidence::Token> for Token {
+    fn from(token: &evidence::Token) -> Token {
         match token.0 {
-            token::Kind::None => Token::None,
-            token::Kind::Version { ref text, trusted } => {
+            evidence::TokenKind::None => Token::None,
+            evidence::TokenKind::Version { ref text, trusted } => {
                 Token::Version { text: text.clone(), trusted }
             }
-            token::Kind::Stamp { stamp, grade, boot } => {
-                let token::Stamp { size, mtime, ctime, inode, device, mount } = stamp;
+            evidence::TokenKind::Stamp { stamp, grade, boot } => {
+                let crate::sys::Stamp { size, mtime, ctime, inode, device, mount } = stamp;
                 let stamp = Stamp { size, mtime, ctime, inode, device };
                 let grade = match grade {
-                    token::Grade::Torn => Grade::Torn,
-                    token::Grade::Young => Grade::Young,
-                    token::Grade::Settled => Grade::Settled,
-                    token::Grade::Earned => Grade::Earned,
+                    evidence::Grade::Torn => Grade::Torn,
+                    evidence::Grade::Young => Grade::Young,
+                    evidence::Grade::Settled => Grade::Settled,
+                    evidence::Grade::Earned => Grade::Earned,
                 };
                 match mount {
                     0 => Token::Stamp { stamp, grade, boot },
@@ -206,46 +208,46 @@ impl From<&token::Token> for Token {
     }
 }
 
-impl From<Token> for token::Token {
-    fn from(stored: Token) -> token::Token {
+impl From<Token> for evidence::Token {
+    fn from(stored: Token) -> evidence::Token {
         let (stamp, grade, boot, mount) = match stored {
-            Token::None => return token::Token::NONE,
+            Token::None => return evidence::Token::NONE,
             Token::Version { text, trusted } => {
-                return token::Token(token::Kind::Version { text, trusted });
+                return evidence::Token(evidence::TokenKind::Version { text, trusted });
             }
             Token::Stamp { stamp, grade, boot } => (stamp, grade, boot, 0),
             Token::MountedStamp { stamp, grade, boot, mount } => (stamp, grade, boot, mount),
         };
         let Stamp { size, mtime, ctime, inode, device } = stamp;
         let grade = match grade {
-            Grade::Torn => token::Grade::Torn,
-            Grade::Young => token::Grade::Young,
-            Grade::Settled => token::Grade::Settled,
-            Grade::Earned => token::Grade::Earned,
+            Grade::Torn => evidence::Grade::Torn,
+            Grade::Young => evidence::Grade::Young,
+            Grade::Settled => evidence::Grade::Settled,
+            Grade::Earned => evidence::Grade::Earned,
         };
-        let stamp = token::Stamp { size, mtime, ctime, inode, device, mount };
-        token::Token::stamped(stamp, grade, boot)
+        let stamp = crate::sys::Stamp { size, mtime, ctime, inode, device, mount };
+        evidence::Token::stamped(stamp, grade, boot)
     }
 }
 
-impl From<&record::Detail> for Detail {
-    fn from(detail: &record::Detail) -> Detail {
+impl From<&evidence::Detail> for Detail {
+    fn from(detail: &evidence::Detail) -> Detail {
         match detail {
-            record::Detail::None => Detail::None,
-            record::Detail::Stored => Detail::Stored,
-            record::Detail::Lines(view) => Detail::Lines(view.clone()),
-            record::Detail::Names(names) => Detail::Names(names.clone()),
+            evidence::Detail::None => Detail::None,
+            evidence::Detail::Stored => Detail::Stored,
+            evidence::Detail::Lines(view) => Detail::Lines(view.clone()),
+            evidence::Detail::Names(names) => Detail::Names(names.clone()),
         }
     }
 }
 
-impl From<Detail> for record::Detail {
-    fn from(stored: Detail) -> record::Detail {
+impl From<Detail> for evidence::Detail {
+    fn from(stored: Detail) -> evidence::Detail {
         match stored {
-            Detail::None => record::Detail::None,
-            Detail::Stored => record::Detail::Stored,
-            Detail::Lines(view) => record::Detail::Lines(view),
-            Detail::Names(names) => record::Detail::Names(names),
+            Detail::None => evidence::Detail::None,
+            Detail::Stored => evidence::Detail::Stored,
+            Detail::Lines(view) => evidence::Detail::Lines(view),
+            Detail::Names(names) => evidence::Detail::Names(names),
         }
     }
 }

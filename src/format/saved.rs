@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, de};
 
 use super::record::Record;
 use super::{CURRENT, Version, checksum};
-use crate::{Digest, Trust, record};
+use crate::{Digest, Result, Trust, evidence};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Witness", deny_unknown_fields)]
@@ -28,28 +28,28 @@ pub(crate) struct SavedSet {
 }
 
 impl SavedWitness {
-    pub fn new(record: &record::Record) -> SavedWitness {
+    pub fn new(record: &evidence::Record) -> SavedWitness {
         let witness = record.into();
         let checksum = checksum::of(&[], slice::from_ref(&witness));
         SavedWitness { format: Version, witness, checksum }
     }
 
     /// Fails if it is damaged.
-    pub fn into_record<E: de::Error>(self) -> Result<record::Record, E> {
+    pub fn into_record<E: de::Error>(self) -> Result<evidence::Record, E> {
         checksum::require(self.checksum, &[], slice::from_ref(&self.witness))?;
         Ok(self.witness.into())
     }
 }
 
 impl SavedSet {
-    pub fn new(root: &Path, trust: Trust, records: &[record::Record]) -> SavedSet {
+    pub fn new(root: &Path, trust: Trust, records: &[evidence::Record]) -> SavedSet {
         let witnesses: Vec<_> = records.iter().map(Record::from).collect();
         let checksum = checksum::of(&context(root, trust), &witnesses);
         SavedSet { format: Version, root: root.to_owned(), trust, witnesses, checksum }
     }
 
     /// Fails if it is damaged.
-    pub fn into_records<E: de::Error>(self) -> Result<Vec<record::Record>, E> {
+    pub fn into_records<E: de::Error>(self) -> Result<Vec<evidence::Record>, E> {
         checksum::require(self.checksum, &context(&self.root, self.trust), &self.witnesses)?;
         Ok(self.witnesses.into_iter().map(Into::into).collect())
     }

@@ -1,6 +1,5 @@
 //! Exact edits, and whether their own lines are as they were read.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 
@@ -9,12 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::place::Places;
 use super::{ALL, Difference, Line, View, same_lines};
-
-/// Old text and what takes its place, with the line ends that the file uses.
-pub(crate) struct Edit<'a> {
-    pub old: Cow<'a, [u8]>,
-    pub new: Cow<'a, [u8]>,
-}
+use crate::Result;
+use crate::util::split_lines;
 
 /// The content after an edit, and the same edit in terms of lines.
 pub(crate) struct Edited {
@@ -43,35 +38,14 @@ pub(crate) enum Blocked {
     Unseen(RangeInclusive<usize>),
 }
 
-impl<'a> Edit<'a> {
-    /// Text is typed with LF. In a file whose every line ends in CRLF, it means CRLF.
-    pub fn new(old: &'a [u8], new: &'a [u8], content: &[u8]) -> Edit<'a> {
-        let has_cr = |text: &[u8], lf: usize| text[..lf].ends_with(b"\r");
-        if memchr(b'\n', content).is_none()
-            || !memchr_iter(b'\n', content).all(|lf| has_cr(content, lf))
-        {
-            return Edit { old: old.into(), new: new.into() };
-        }
-        let with_crlf = |text: &[u8]| {
-            let widen = |(at, byte): (usize, &u8)| {
-                (*byte == b'\n' && !has_cr(text, at)).then_some(b'\r').into_iter().chain([*byte])
-            };
-            text.iter().enumerate().flat_map(widen).collect::<Vec<u8>>().into()
-        };
-        Edit { old: with_crlf(old), new: with_crlf(new) }
-    }
-
-    /// The one place of the old text, or the lines (from 1) of up to ten places.
-    pub fn find_once(&self, content: &[u8]) -> Result<Range<usize>, Vec<usize>> {
-        let finder = memmem::Finder::new(&self.old);
-        // Places that overlap are ambiguous too.
-        let next = |last: &usize| Some(last + 1 + finder.find(content.get(last + 1..)?)?);
-        match std::iter::successors(finder.find(content), next).take(10).collect::<Vec<_>>()[..] {
-            [start] => Ok(start..start + self.old.len()),
-            ref places => {
-                Err(places.iter().map(|start| count_lines(&content[..*start]) + 1).collect())
-            }
-        }
+/// The one place of `old` in `content`, or the lines (from 1) of up to ten places.
+pub(crate) fn find_once(content: &[u8], old: &[u8]) -> Result<Range<usize>, Vec<usize>> {
+    let finder = memmem::Finder::new(old);
+    // Places that overlap are ambiguous too.
+    let next = |last: &usize| Some(last + 1 + finder.find(content.get(last + 1..)?)?);
+    match std::iter::successors(finder.find(content), next).take(10).collect::<Vec<_>>()[..] {
+        [start] => Ok(start..start + old.len()),
+        ref places => Err(places.iter().map(|start| count_lines(&content[..*start]) + 1).collect()),
     }
 }
 
@@ -81,7 +55,10 @@ fn count_lines(text: &[u8]) -> usize {
 
 impl Edited {
     /// Applies replacements that are in order and do not overlap. `None` past the limits.
-    pub fn new(content: &[u8], replacements: &[(Range<usize>, &[u8])]) -> Option<Edited> {
+    pub fn new(
+        content: &[u8],
+        replacements: &[(Range<usize>, impl AsRef<[u8]>)],
+    ) -> Option<Edited> {
         let base = View::of(content, ALL)?;
         let mut edited = Vec::with_capacity(content.len());
         let mut splices = Vec::new();
@@ -101,7 +78,7 @@ impl Edited {
                 replacements.next_if(|(place, _)| end.is_none_or(|end| place.start < end))
             {
                 edited.extend(&content[copied..place.start]);
-                edited.extend(*new);
+                edited.extend(new.as_ref());
                 copied = place.end;
                 let ends_line = |text: &[u8]| text.is_empty() || text.ends_with(b"\n");
                 let rest_of_line = || {
@@ -117,7 +94,7 @@ impl Edited {
             let end = end?;
             edited.extend(&content[copied..end]);
             copied = end;
-            let old_lines = super::split(&content[start..end]).count();
+            let old_lines = split_lines(&content[start..end]).count();
             splices.push(Splice {
                 lines: line..line + old_lines,
                 new: View::of(&edited[new_start..], ALL)?,
@@ -131,7 +108,6 @@ impl Edited {
 
 impl Splices {
     /// The edit that turns `base` into `text`. `None` past the limits.
-    #[cfg(feature = "agent")]
     pub fn between(base: &View, text: &[u8], seen: bool) -> Option<Splices> {
         let now = View::of(text, if seen { ALL } else { 0..0 })?;
         let splice = |Difference { old, new }| Splice {

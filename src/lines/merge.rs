@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Difference, Line, Pages, View};
+use super::{Coverage, Difference, Line, View};
 
 // Marks stand where lines are gone and the reader has seen only one side of the
 // place. They match no line, so the view stays drifted until the other side is read.
@@ -20,8 +20,8 @@ impl View {
     pub fn read_again(&self, now: &View, shown: Range<usize>) -> View {
         let len = now.lines.len();
         let shown = shown.start.min(len)..shown.end.min(len);
-        let pages = Pages::after(self.pages.as_deref(), now, &shown);
-        if pages.cover(len) {
+        let coverage = Coverage::after(self.coverage.as_deref(), now, &shown);
+        if coverage.cover(len) {
             return View::new(now.lines.iter().map(|line| line.with_seen(true)).collect());
         }
         let mut merged = Vec::with_capacity(len);
@@ -41,8 +41,8 @@ impl View {
                 merged.extend(after_removal(believed, new.start, len, &shown));
             }
         }
-        let is_catching_up = self.pages.is_some() || !self.has_lines_of(now);
-        View { lines: merged, pages: is_catching_up.then(|| Box::new(pages)) }
+        let is_catching_up = self.coverage.is_some() || !self.has_lines_of(now);
+        View { lines: merged, coverage: is_catching_up.then(|| Box::new(coverage)) }
     }
 }
 

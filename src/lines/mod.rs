@@ -1,8 +1,8 @@
 //! Line regions: what a reader knows of a text, as one short hash a line.
 
+mod coverage;
 mod edit;
 mod merge;
-mod pages;
 mod place;
 mod wide;
 
@@ -11,10 +11,11 @@ use std::ops::{Range, RangeInclusive};
 use imara_diff::{Algorithm, Diff, InternedInput};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub(crate) use edit::{Blocked, Edit, Edited, Splices};
-use pages::Pages;
+use coverage::Coverage;
+pub(crate) use edit::{Blocked, Edited, Splices, find_once};
 pub(crate) use wide::Wide;
 
+use crate::util::split_lines;
 use crate::{Digest, Error, ErrorKind, Hunk, Subject};
 
 /// Larger texts are witnessed whole.
@@ -55,22 +56,13 @@ impl Line {
 pub(crate) struct View {
     lines: Vec<Line>,
     /// Present while a changed file is being read in parts.
-    pages: Option<Box<Pages>>,
+    coverage: Option<Box<Coverage>>,
 }
 
 /// Lines `old` of a view stand where lines `new` of the file are.
 struct Difference {
     old: Range<usize>,
     new: Range<usize>,
-}
-
-/// Each line with its line end.
-pub(crate) fn split(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut rest = text;
-    std::iter::from_fn(move || {
-        let len = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
-        rest.split_off(..len).filter(|line| !line.is_empty())
-    })
 }
 
 pub(crate) fn too_large(subject: &Subject) -> Error {
@@ -85,7 +77,7 @@ pub(crate) fn too_large(subject: &Subject) -> Error {
 
 impl View {
     fn new(lines: Vec<Line>) -> View {
-        View { lines, pages: None }
+        View { lines, coverage: None }
     }
 
     /// The view of someone who was shown lines `seen`, counted from 0. `None` past the limits.
@@ -97,7 +89,9 @@ impl View {
         (count <= MAX_LINES).then(|| {
             let mut lines = Vec::with_capacity(count);
             lines.extend(
-                split(text).enumerate().map(|(index, line)| Line::of(line, seen.contains(&index))),
+                split_lines(text)
+                    .enumerate()
+                    .map(|(index, line)| Line::of(line, seen.contains(&index))),
             );
             View::new(lines)
         })
@@ -114,27 +108,40 @@ impl View {
         Digest(hasher.finalize().into())
     }
 
-    /// The stored form, in words: how many the pages take, the pages, and the lines.
+    /// The stored form, in words: how many the pages take, the coverage, and the lines.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let pages = self.pages.as_deref().map(Pages::to_words).unwrap_or_default();
+        let coverage = self.coverage.as_deref().map(Coverage::to_words).unwrap_or_default();
         let lines = self.lines.iter().map(|line| line.0);
-        let words = [pages.len() as u64].into_iter().chain(pages).chain(lines);
+        let words = [coverage.len() as u64].into_iter().chain(coverage).chain(lines);
         words.flat_map(u64::to_le_bytes).collect()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<View> {
         let ([count, words @ ..], []) = bytes.as_chunks() else { return None };
         let word = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes);
-        let (pages, lines) = words.split_at_checked(word(count).try_into().ok()?)?;
-        let pages = match pages {
+        let (coverage, lines) = words.split_at_checked(word(count).try_into().ok()?)?;
+        let coverage = match coverage {
             [] => None,
-            _ => Some(Box::new(Pages::from_words(&pages.iter().map(word).collect::<Vec<_>>())?)),
+            _ => Some(Box::new(Coverage::from_words(
+                &coverage.iter().map(word).collect::<Vec<_>>(),
+            )?)),
         };
-        Some(View { lines: lines.iter().map(word).map(Line).collect(), pages })
+        Some(View { lines: lines.iter().map(word).map(Line).collect(), coverage })
     }
 
     pub fn has_lines_of(&self, other: &View) -> bool {
         same_lines(&self.lines, &other.lines)
+    }
+
+    /// This view, with the lines that a reader of the same text was shown counted as seen.
+    pub fn seen_with(&self, other: &View) -> View {
+        let mut view = self.clone();
+        if self.has_lines_of(other) {
+            for (line, other) in view.lines.iter_mut().zip(&other.lines) {
+                *line = line.with_seen(line.is_seen() || other.is_seen());
+            }
+        }
+        view
     }
 
     /// The lines that the reader was never shown, counted from 1.
@@ -166,7 +173,7 @@ impl View {
         const SHOWN_LINES: usize = 40;
         const SHOWN_CHARACTERS: usize = 200;
         let Some(now) = View::of(text, ALL) else { return Vec::new() };
-        let lines: Vec<_> = split(text).collect();
+        let lines: Vec<_> = split_lines(text).collect();
         let excerpt = |line: &&[u8]| {
             let line = String::from_utf8_lossy(&line[..line.len().min(4 * SHOWN_CHARACTERS + 4)]);
             let mut characters = line.trim_end_matches(['\r', '\n']).chars();
@@ -177,11 +184,11 @@ impl View {
         let describe = |Difference { old, new }| {
             let text: Vec<_> = lines[new.clone()].iter().take(allowance).map(excerpt).collect();
             allowance -= text.len();
-            let identity = xxh3_64(
+            let id = xxh3_64(
                 &[hash_bytes(&self.lines[old.clone()]), hash_bytes(&now.lines[new.clone()])]
                     .join(&0),
             );
-            Hunk { lines: new.start + 1..new.end + 1, removed: old.len(), text, identity }
+            Hunk { line: new.start + 1, added: new.len(), removed: old.len(), text, id }
         };
         self.differences(&now).into_iter().map(describe).collect()
     }

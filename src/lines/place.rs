@@ -6,7 +6,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::{ALL, Line, View, split};
+use super::{ALL, Line, View};
+use crate::util::split_lines;
 
 /// How far from its old place a changed form of a line is looked for.
 const REACH: usize = 8;
@@ -37,7 +38,8 @@ impl<'a> Places<'a> {
     /// `None` unless `content` is the text of `now`.
     pub fn new(believed: &'a View, now: &'a View, content: &'a [u8]) -> Option<Places<'a>> {
         View::of(content, ALL).filter(|view| view.has_lines_of(now))?;
-        let (believed, now, text) = (&believed.lines, &now.lines, Vec::from_iter(split(content)));
+        let (believed, now, text) =
+            (&believed.lines, &now.lines, Vec::from_iter(split_lines(content)));
         let mut tallies = HashMap::<u64, Tally>::new();
         believed.iter().for_each(|line| tallies.entry(line.hash()).or_default().believed += 1);
         for (at, line) in now.iter().enumerate() {

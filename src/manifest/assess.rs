@@ -4,17 +4,13 @@ use std::borrow::Cow;
 
 use super::Manifest;
 use super::node::{Edge, EdgeDetail, Node, key_of};
-use super::part::Part;
 use super::plan::names_aside;
-use crate::check::{Checked, Checker, Outcome, PAGE_LEN, Page, Rules};
-use crate::judge::Seen;
-use crate::reading::Reading;
-use crate::record::{Detail, Record};
-use crate::source::Keep;
+use super::subgraph::Subgraph;
+use crate::evidence::{Detail, Reading, Record, Seen, Token};
+use crate::guard::{CheckOptions, Checked, Checker, Outcome, PAGE_LEN, Page};
+use crate::sources::Keep;
 use crate::subject::VALUE;
-use crate::{
-    Change, ChangeKind, Digest, Freshness, Reason, ReasonKind, Result, Token, Verdict, Work,
-};
+use crate::{Change, ChangeKind, Digest, Freshness, ReasonKind, Result, Verdict, Work};
 
 pub(super) struct Assessment {
     /// The positions that were assessed, each after its inputs.
@@ -60,35 +56,35 @@ impl Manifest {
     /// With `roots_matter` false, a root's own bytes are looked at only if another node rests on them.
     pub(super) fn assess(
         &self,
-        part: &Part,
+        graph: &Subgraph,
         roots: &[usize],
         roots_matter: bool,
         work: &mut Work,
     ) -> Result<Assessment> {
-        let order = part.order(roots)?;
-        let mut matters = vec![false; part.nodes.len()];
+        let order = graph.order(roots)?;
+        let mut matters = vec![false; graph.nodes.len()];
         for at in &order {
             matters[*at] |= roots_matter;
-            for id in part.nodes[*at].dependencies() {
-                matters[part.position(id)?] = true;
+            for id in graph.nodes[*at].dependencies() {
+                matters[graph.position(id)?] = true;
             }
         }
-        let is_value = |at: usize| part.nodes[at].subject().strip_prefix(VALUE).is_some();
+        let is_value = |at: usize| graph.nodes[at].subject().strip_prefix(VALUE).is_some();
         work.checked += order.iter().filter(|at| is_value(**at)).count() as u64;
         let picks: Vec<_> =
-            (0..part.nodes.len()).filter(|at| matters[*at] && !is_value(*at)).collect();
-        let checked = self.look_at(part, &picks, work)?;
-        let mut outcomes = vec![None; part.nodes.len()];
+            (0..graph.nodes.len()).filter(|at| matters[*at] && !is_value(*at)).collect();
+        let checked = self.look_at(graph, &picks, work)?;
+        let mut outcomes = vec![None; graph.nodes.len()];
         for checked in &checked {
             outcomes[picks[checked.index]] = Some(&checked.outcome);
         }
 
         let mut assessment = Assessment {
             order: Vec::new(),
-            findings: std::iter::repeat_with(|| None).take(part.nodes.len()).collect(),
+            findings: std::iter::repeat_with(|| None).take(graph.nodes.len()).collect(),
         };
         for &at in &order {
-            let node = &part.nodes[at];
+            let node = &graph.nodes[at];
             let (mut inherited, mut own) = (None, None);
             if let Some(made) = &node.made {
                 if made.invalidated {
@@ -98,13 +94,13 @@ impl Manifest {
                     )));
                 }
                 for edge in &made.inputs {
-                    let input = part.position(edge.input)?;
+                    let input = graph.position(edge.input)?;
                     // Trouble further upstream is the deeper cause, so it is asked first.
                     let passed_on = |finding: &Verdict| finding.passed_to(node.subject());
                     keep_worse(&mut inherited, || assessment.overall(input).map(passed_on));
                     keep_worse(&mut inherited, || {
-                        compare(edge, &part.nodes[input], outcomes[input], node)
-                            .filter(|_| !self.has_lines_of(edge, &part.nodes[input], work))
+                        compare(edge, &graph.nodes[input], outcomes[input], node)
+                            .filter(|_| !self.has_lines_of(edge, &graph.nodes[input], work))
                             .as_ref()
                             .map(passed_on)
                     });
@@ -116,7 +112,7 @@ impl Manifest {
                     node,
                 );
             } else if let Some(other) = node.same_as {
-                let other = part.position(other)?;
+                let other = graph.position(other)?;
                 (inherited, own) =
                     (assessment.inherited(other).cloned(), assessment.overall(other).cloned());
             }
@@ -128,25 +124,25 @@ impl Manifest {
         Ok(Assessment { order, ..assessment })
     }
 
-    /// Whether the input is the very version that a reader pieced together, which no digest of bytes can show.
+    /// Whether the input is the very version that a reader has as a mix of versions, which no digest of bytes can show.
     fn has_lines_of(&self, edge: &Edge, input: &Node, work: &mut Work) -> bool {
         let (Some(EdgeDetail::Lines), Some(digest)) = (edge.detail.as_deref(), edge.digest) else {
             return false;
         };
-        let pieced = Record::new(input.subject(), Seen::Lines { digest }, Detail::None);
+        let composite = Record::new(input.subject(), Seen::Lines { digest }, Detail::None);
         Reading::take(&*self.sources.files, input.subject(), Keep::Text).is_ok_and(|now| {
             *work += Work { hashed: 1, bytes: now.len, ..Work::default() };
-            pieced.verdict(&now, self.trust).is_some_and(|verdict| verdict.is_fresh())
+            composite.verdict(&now, self.trust).is_some_and(|verdict| verdict.is_fresh())
         })
     }
 
-    fn look_at(&self, part: &Part, picks: &[usize], work: &mut Work) -> Result<Vec<Checked>> {
+    fn look_at(&self, graph: &Subgraph, picks: &[usize], work: &mut Work) -> Result<Vec<Checked>> {
         let pages: Vec<_> =
-            picks.chunks(PAGE_LEN).map(|picks| Picked { nodes: &part.nodes, picks }).collect();
+            picks.chunks(PAGE_LEN).map(|picks| Picked { nodes: &graph.nodes, picks }).collect();
         // An edge may hold any version, so what has changed is hashed too.
-        let rules = Rules { trust: self.trust, identify: true };
+        let options = CheckOptions { trust: self.trust, identify: true };
         let checker =
-            Checker { sources: &self.sources, rules, complete: &|_| None, progress: None };
+            Checker { sources: &self.sources, options, complete: &|_| None, progress: None };
         let (checked, more) =
             checker.check(&pages.iter().map(|page| page as _).collect::<Vec<_>>())?;
         *work += more;
@@ -158,7 +154,7 @@ impl Manifest {
             .collect();
         if !newer.is_empty() {
             // The verdicts stand without this; failing only costs the next check time.
-            let _ = self.shelf.write(&mut |nodes| {
+            let _ = self.storage.write(&mut |nodes| {
                 for (key, seen) in &newer {
                     let Some(id) = nodes.find_key(key)? else { continue };
                     let mut node = nodes.get(id)?;
@@ -191,37 +187,33 @@ fn compare(edge: &Edge, input: &Node, outcome: Option<&Outcome>, output: &Node) 
         Some(Outcome { verdict: Verdict::Drifted(change), now: None, .. }) => {
             return Some(Verdict::Drifted(change.clone()));
         }
-        Some(Outcome { now: Some(now), .. }) => now,
+        Some(Outcome { now: Some(now), .. }) => &now.seen,
         _ => &input.latest.seen,
     };
     let mut digest = now.digest();
     if subject.strip_prefix(VALUE).is_some() {
         digest = input.made.as_ref().map(|made| made.digest);
         if digest.is_none() {
-            return Some(Verdict::Unknown(Reason::new(Some(subject), ReasonKind::NeverDerived)));
+            return Some(Verdict::unknown(subject, ReasonKind::NeverDerived));
         }
     }
-    let names = match outcome.map(|outcome| &outcome.detail) {
+    let names = match outcome.and_then(|outcome| outcome.now.as_ref()).map(|now| &now.detail) {
         Some(Detail::Names(names)) => Some(names_aside(subject, names, output.subject())),
         _ => None,
     };
     let digest = names.as_ref().map(|names| names.digest()).or(digest);
-    let kind = match (
-        edge.digest,
-        digest,
-        edge.detail.as_deref(),
-        &names,
-        now.token().and_then(Token::version),
-    ) {
-        (was, now, ..) if was == now => return None,
-        (Some(Digest::NOTHING), ..) => ChangeKind::ReadTwice,
-        (None, ..) => ChangeKind::Appeared,
-        (_, None, ..) => ChangeKind::Deleted,
-        (_, _, Some(EdgeDetail::Names(was)), Some(now), _) => was.change_to(now),
-        (_, _, Some(EdgeDetail::Version(was)), _, Some(now)) if was != now => {
-            ChangeKind::Superseded { was: was.clone(), now: now.into() }
-        }
-        _ => ChangeKind::Modified { hunks: Vec::new() },
+    let kind = match (edge.digest, digest) {
+        (was, now) if was == now => return None,
+        (Some(Digest::NOTHING), _) => ChangeKind::ReadTwice,
+        (None, _) => ChangeKind::Appeared,
+        (_, None) => ChangeKind::Deleted,
+        _ => match (edge.detail.as_deref(), &names) {
+            (Some(EdgeDetail::Names(was)), Some(now)) => ChangeKind::of_names(was, now),
+            (Some(EdgeDetail::Version(was)), _) => {
+                ChangeKind::of_versions(Some(was), now.token().and_then(Token::version))
+            }
+            _ => ChangeKind::of_versions(None, None),
+        },
     };
     let mut change = Change::new(subject, kind);
     change.now = digest;

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::node::{Edge, EdgeDetail, Id, Key, Made, Node, Nodes, key_of};
-use super::part::Part;
+use super::node::{Derivation, Edge, EdgeDetail, Id, Key, Node, Nodes, key_of};
 use super::plan::names_aside;
-use crate::judge::Seen;
-use crate::record::{Detail, Record};
-use crate::{Digest, Error, Result, Subject, Token};
+use super::subgraph::Subgraph;
+use crate::evidence::{Detail, Record, Seen, Token};
+use crate::{Digest, Error, Result, Subject};
 
 pub(super) struct Draft<'a> {
     kept: &'a dyn Nodes,
@@ -160,7 +159,7 @@ impl<'a> Draft<'a> {
         let id = self.take_output(output)?;
         let node = self.node_at(id)?;
         let is_rewired = !edges.iter().map(|edge| edge.input).eq(node.dependencies());
-        node.made = Some(Made {
+        node.made = Some(Derivation {
             digest: output.seen.digest().unwrap_or(Digest::NOTHING),
             invalidated: false,
             inputs: edges,
@@ -175,13 +174,14 @@ impl<'a> Draft<'a> {
         const NAMED: usize = 20;
         let suspects: Vec<_> =
             self.rewired.iter().copied().filter(|id| self.changed[id].was_used).collect();
-        let part = Part::upstream_by(|id| self.get(id), suspects.iter().copied())?;
-        let roots = suspects.into_iter().map(|id| part.position(id)).collect::<Result<Vec<_>>>()?;
-        let Err(cycle) = part.order_or_cycle(&roots)? else {
+        let graph = Subgraph::upstream_by(|id| self.get(id), suspects.iter().copied())?;
+        let roots =
+            suspects.into_iter().map(|id| graph.position(id)).collect::<Result<Vec<_>>>()?;
+        let Err(cycle) = graph.order_or_cycle(&roots)? else {
             return Ok(self.changed.into_values().collect());
         };
         let mut names: Vec<_> =
-            cycle.iter().map(|at| part.nodes[*at].subject().to_string()).collect();
+            cycle.iter().map(|at| graph.nodes[*at].subject().to_string()).collect();
         if names.len() > NAMED {
             names.splice(
                 NAMED / 2..names.len() - NAMED / 2,

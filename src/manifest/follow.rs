@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Manifest;
-use super::part::Part;
+use super::subgraph::Subgraph;
 use crate::read_set::Upstream;
 use crate::{ReadSet, Report, Result, Subject, Verdict, Work};
 
@@ -13,13 +13,13 @@ impl Manifest {
     ///
     /// An output that was only edited by hand is no drift to a set that has seen its current bytes.
     pub fn verify(&self, reads: &ReadSet) -> Report {
-        reads.verify_all(Some(self), false).unwrap_or_else(Report::failed)
+        reads.verify_all(Some(self)).unwrap_or_else(Report::failed)
     }
 }
 
 impl Upstream for Manifest {
     fn is_empty(&self) -> Result<bool> {
-        self.shelf.ask(|nodes| Ok(nodes.next_id()? == 0))
+        self.storage.ask(|nodes| Ok(nodes.next_id()? == 0))
     }
 
     fn follow(
@@ -32,34 +32,35 @@ impl Upstream for Manifest {
         let subjects = subjects.collect::<Result<Vec<_>>>()?;
         // A lookup costs about as much as loading this many nodes in bulk.
         const NODES_A_LOOKUP: usize = 4;
-        let (ids, part) = self.shelf.ask(|nodes| {
+        let (ids, graph) = self.storage.ask(|nodes| {
             if subjects.len() * NODES_A_LOOKUP > nodes.next_id()? as usize {
-                let part = Part::whole(nodes)?;
+                let graph = Subgraph::whole(nodes)?;
                 let by_subject: HashMap<_, _> =
-                    part.nodes.iter().map(|node| (node.subject(), node.id)).collect();
+                    graph.nodes.iter().map(|node| (node.subject(), node.id)).collect();
                 let ids: Vec<_> = subjects
                     .iter()
                     .filter_map(|subject| by_subject.get(subject).copied())
                     .collect();
-                return Ok((ids, part));
+                return Ok((ids, graph));
             }
             let ids = subjects
                 .iter()
                 .filter_map(|subject| nodes.find(subject).transpose())
                 .collect::<Result<Vec<_>>>()?;
-            let part = Part::upstream_of(nodes, ids.iter().copied())?;
-            Ok((ids, part))
+            let graph = Subgraph::upstream_of(nodes, ids.iter().copied())?;
+            Ok((ids, graph))
         })?;
         // `subjects` has the real names too, so where a symlink once led does not count.
-        let node = |id| part.position(id).map(|at| &part.nodes[at]);
+        let node = |id| graph.position(id).map(|at| &graph.nodes[at]);
         let mut roots = Vec::new();
         for id in ids {
             if let Some(output) = node(id)?.output(|id| node(id).cloned())? {
-                roots.push(part.position(output)?);
+                roots.push(graph.position(output)?);
             }
         }
         let sources = Arc::new(self.sources.backed_by(&reads.sources));
-        let assessment = Manifest { sources, ..self.clone() }.assess(&part, &roots, false, work)?;
+        let assessment =
+            Manifest { sources, ..self.clone() }.assess(&graph, &roots, false, work)?;
         let mut reported = HashSet::new();
         let findings = roots.iter().filter_map(|at| assessment.inherited(*at));
         Ok(findings.filter(|finding| reported.insert(finding.subject())).cloned().collect())

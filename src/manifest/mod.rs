@@ -5,9 +5,9 @@ mod draft;
 mod follow;
 mod graph;
 pub(crate) mod node;
-mod part;
 mod plan;
 mod query;
+mod subgraph;
 mod values;
 
 use std::fmt;
@@ -16,15 +16,15 @@ use std::sync::{Arc, RwLock};
 
 use draft::Draft;
 pub use graph::Graph;
-use node::{Node, Nodes, Shelf, Table};
-use part::Part;
+use node::{Node, NodeStorage, Nodes, Table};
 pub use plan::Plan;
+use subgraph::Subgraph;
 use values::Values;
 
-use crate::record::Record;
-use crate::root::Root;
+use crate::evidence::Record;
 use crate::sources::Sources;
-use crate::{Error, ReadSet, Result, Source, Subject, ToSubject, Trust, Witness};
+use crate::subject::Root;
+use crate::{AsSource, Error, ReadSet, Result, Subject, ToSubject, Trust, Witness};
 
 /// Which output was derived from which inputs. Drift in an input makes stale
 /// everything derived from it, and nothing else.
@@ -50,7 +50,7 @@ use crate::{Error, ReadSet, Result, Source, Subject, ToSubject, Trust, Witness};
 /// fresh. Clones share one graph.
 #[derive(Clone)]
 pub struct Manifest {
-    shelf: Arc<dyn Shelf>,
+    storage: Arc<dyn NodeStorage>,
     sources: Arc<Sources>,
     values: Arc<Values>,
     trust: Trust,
@@ -68,15 +68,19 @@ impl Manifest {
         ))
     }
 
-    pub(crate) fn over(shelf: Arc<dyn Shelf>, sources: Arc<Sources>, trust: Trust) -> Manifest {
-        let values = Arc::new(Values(shelf.clone()));
+    pub(crate) fn over(
+        storage: Arc<dyn NodeStorage>,
+        sources: Arc<Sources>,
+        trust: Trust,
+    ) -> Manifest {
+        let values = Arc::new(Values(storage.clone()));
         sources.attach(values.clone());
-        Manifest { shelf, sources, values, trust }
+        Manifest { storage, sources, values, trust }
     }
 
     /// Lets the manifest check the inputs that `source` serves.
-    pub fn attach(&self, source: &Arc<impl Source>) {
-        self.sources.attach(source.clone());
+    pub fn attach(&self, source: &Arc<impl AsSource + ?Sized>) {
+        self.sources.attach(source.clone().into_dyn());
     }
 
     /// Records that the file `output`, as it is now, was made from what `inputs` read.
@@ -117,16 +121,17 @@ impl Manifest {
     pub fn underive(&self, output: impl ToSubject) -> Result<()> {
         self.amend(output, |nodes, node| {
             nodes.put(Node { made: None, ..node })?;
-            let part = Part::whole(nodes)?;
-            let mut is_used = vec![false; part.nodes.len()];
-            part.order(&part.outputs())?.into_iter().for_each(|at| is_used[at] = true);
+            let graph = Subgraph::whole(nodes)?;
+            let mut is_used = vec![false; graph.nodes.len()];
+            graph.order(&graph.outputs())?.into_iter().for_each(|at| is_used[at] = true);
             // A real name is kept for as long as it leads to an output.
             let leads_to_output = |node: &Node| {
                 node.same_as
-                    .and_then(|id| part.position(id).ok())
-                    .is_some_and(|at| part.nodes[at].made.is_some())
+                    .and_then(|id| graph.position(id).ok())
+                    .is_some_and(|at| graph.nodes[at].made.is_some())
             };
-            part.nodes
+            graph
+                .nodes
                 .iter()
                 .zip(is_used)
                 .filter(|(node, is_used)| !is_used && !leads_to_output(node))
@@ -140,9 +145,9 @@ impl Manifest {
         amend: impl Fn(&mut dyn Nodes, Node) -> Result<()>,
     ) -> Result<()> {
         let output = self.subject(output)?;
-        self.shelf.write(&mut |nodes| {
+        self.storage.write(&mut |nodes| {
             let id = self.find_output(nodes, &output)?;
-            let stranger = || {
+            let underived = || {
                 crate::Verdict::Unknown(crate::Reason::new(
                     Some(&output),
                     crate::ReasonKind::NeverDerived,
@@ -150,7 +155,7 @@ impl Manifest {
             };
             let node =
                 nodes.get(id.ok_or_else(|| {
-                    Error::stopped(crate::ErrorKind::Unknown, vec![stranger()])
+                    Error::stopped(crate::ErrorKind::Unknown, vec![underived()])
                 })?)?;
             amend(nodes, node)
         })
@@ -163,7 +168,7 @@ impl Manifest {
         if inputs.is_empty() {
             return Err(plan::no_inputs(&output.subject));
         }
-        self.shelf.write(&mut |nodes| {
+        self.storage.write(&mut |nodes| {
             let mut draft = Draft::new(nodes)?;
             draft.derive(output, inputs.iter())?;
             draft.finish()?.into_iter().try_for_each(|node| nodes.put(node))

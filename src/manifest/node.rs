@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{PoisonError, RwLock};
 
-use crate::names::Names;
-use crate::record::{Origin, Record};
+use crate::evidence::{Origin, Record};
+use crate::subject::Names;
 use crate::{Digest, Error, ErrorKind, Result, Subject};
 
 pub(crate) type Id = u32;
@@ -22,15 +22,15 @@ pub(crate) struct Node {
     /// The latest look at the subject. It lets one `stat` answer for every edge to it.
     /// Its `real` is an output's name without symlinks, as of its derivation.
     pub latest: Record,
-    pub made: Option<Made>,
-    /// Another spelling of this file, on the way to the one under which it is an output.
+    pub made: Option<Derivation>,
+    /// An alias of this file, on the way to the one under which it is an output.
     pub same_as: Option<Id>,
     /// Whether anything was ever derived from it. If not, it cannot be on a cycle.
     pub was_used: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Made {
+pub(crate) struct Derivation {
     pub digest: Digest,
     pub invalidated: bool,
     pub inputs: Vec<Edge>,
@@ -50,7 +50,7 @@ pub(crate) enum EdgeDetail {
     /// A listing's names, the output's own aside.
     Names(Names),
     Version(String),
-    /// The reader had pieced the file together, and the digest is of its line hashes.
+    /// The reader had composite the file together, and the digest is of its line hashes.
     Lines,
 }
 
@@ -102,12 +102,12 @@ pub(crate) trait Nodes {
 }
 
 /// Where the nodes are kept. A write checks everything before its first `put`.
-pub(crate) trait Shelf: Send + Sync {
+pub(crate) trait NodeStorage: Send + Sync {
     fn read(&self, work: &mut dyn FnMut(&dyn Nodes) -> Result<()>) -> Result<()>;
     fn write(&self, work: &mut dyn FnMut(&mut dyn Nodes) -> Result<()>) -> Result<()>;
 }
 
-impl dyn Shelf {
+impl dyn NodeStorage {
     pub fn ask<T: Default>(&self, mut question: impl FnMut(&dyn Nodes) -> Result<T>) -> Result<T> {
         let mut answer = T::default();
         self.read(&mut |nodes| question(nodes).map(|found| answer = found))?;
@@ -158,7 +158,7 @@ impl Nodes for Table {
     }
 }
 
-impl Shelf for RwLock<Table> {
+impl NodeStorage for RwLock<Table> {
     fn read(&self, work: &mut dyn FnMut(&dyn Nodes) -> Result<()>) -> Result<()> {
         work(&*RwLock::read(self).unwrap_or_else(PoisonError::into_inner))
     }

@@ -5,10 +5,8 @@ use std::collections::{HashMap, HashSet};
 use super::Manifest;
 use super::draft::Draft;
 use super::node::{Node, Nodes};
-use crate::judge::Seen;
-use crate::names::Names;
-use crate::record::{Detail, Record};
-use crate::subject::{GIT, GLOB, LIST, VALUE};
+use crate::evidence::{Detail, Record, Seen, not_found};
+use crate::subject::{GIT, GLOB, LIST, Names, VALUE};
 use crate::{Error, ReadSet, Result, Subject, ToSubject, sys};
 
 /// Inputs that were witnessed before the work began. [`Plan::record`] completes it.
@@ -22,11 +20,15 @@ pub struct Plan {
     inputs: HashMap<Subject, Record>,
 }
 
+/// Adds to an error about a subject which derivation is at fault.
+type Blame<'a> = &'a (dyn Fn(&Subject, Error) -> Error + Sync);
+
 impl Manifest {
     /// Witnesses the named inputs of each output, and fails now if they would make a cycle.
     ///
     /// An input that `reads` holds is taken as it was read; any other as it is now.
     /// A glob covers the contents of its files as well as their names, the output aside.
+    /// If one derivation is at fault, [`Error::index`] says which.
     pub fn plan(
         &self,
         derivations: impl IntoIterator<Item = (Subject, Vec<Subject>)>,
@@ -35,7 +37,7 @@ impl Manifest {
         let mut plan =
             Plan { manifest: self.clone(), derivations: Vec::new(), inputs: HashMap::new() };
         let mut outputs = HashSet::new();
-        for (output, inputs) in derivations {
+        let mut resolve = |(output, inputs): (Subject, Vec<Subject>)| {
             let output = self.subject(output)?;
             if !output.is_file() {
                 return Err(Error::invalid(format_args!(
@@ -51,7 +53,10 @@ impl Manifest {
                 Some(reads) => self.respell(reads, &reads.subject(input)?),
                 None => self.subject(input),
             };
-            plan.derivations.push((output, inputs.iter().map(resolve).collect::<Result<_>>()?));
+            Ok((output, inputs.iter().map(resolve).collect::<Result<_>>()?))
+        };
+        for (index, derivation) in derivations.into_iter().enumerate() {
+            plan.derivations.push(resolve(derivation).map_err(|error| error.at_index(index))?);
         }
         let mut read = HashMap::new();
         for record in reads.map(|reads| self.import(reads)).transpose()?.unwrap_or_default() {
@@ -61,14 +66,15 @@ impl Manifest {
             read.insert(record.subject.clone(), record);
         }
         let named: HashSet<_> = plan.derivations.iter().flat_map(|(_, inputs)| inputs).collect();
-        plan.inputs = self.witness_inputs(named, &read)?;
+        plan.inputs =
+            self.witness_inputs(named, &read, &|input, error| plan.blame(input, error))?;
         plan.add_members(&read)?;
         let unmade = |output: &Subject| Record {
             real: self.real(output),
             ..Record::new(output, Seen::Absent, Detail::None)
         };
         let outputs: Vec<_> = plan.derivations.iter().map(|(output, _)| unmade(output)).collect();
-        self.shelf.read(&mut |nodes| plan.draft(nodes, &outputs).map(drop))?;
+        self.storage.read(&mut |nodes| plan.draft(nodes, &outputs).map(drop))?;
         Ok(plan)
     }
 
@@ -103,11 +109,15 @@ impl Manifest {
 
     /// Witnesses subjects as they are now.
     pub(super) fn witness(&self, subjects: &[Subject]) -> Result<Vec<Record>> {
+        self.witness_blaming(subjects, &|_, error| error)
+    }
+
+    fn witness_blaming(&self, subjects: &[Subject], blame: Blame<'_>) -> Result<Vec<Record>> {
         let records = ReadSet::over(
-            std::sync::Arc::new(crate::read_set::ledger::Memory::default()),
+            std::sync::Arc::new(crate::read_set::storage::Memory::default()),
             self.sources.clone(),
         )
-        .witness_all(subjects, false)?;
+        .witness_all(subjects, false, blame)?;
         Ok(records
             .into_iter()
             .map(|record| Record { real: self.real(&record.subject), ..record })
@@ -118,6 +128,7 @@ impl Manifest {
         &self,
         wanted: HashSet<&Subject>,
         read: &HashMap<Subject, Record>,
+        blame: Blame<'_>,
     ) -> Result<HashMap<Subject, Record>> {
         let (mut inputs, mut unread) = (HashMap::new(), Vec::new());
         for input in wanted {
@@ -131,12 +142,10 @@ impl Manifest {
             }
         }
         unread.sort_unstable();
-        for record in self.witness(&unread)? {
+        for record in self.witness_blaming(&unread, blame)? {
             if record.seen == Seen::Absent && record.subject.strip_prefix(VALUE).is_some() {
-                return Err(Error::invalid(format_args!(
-                    "{} has not been derived",
-                    record.subject
-                )));
+                let error = Error::invalid(format_args!("{} has not been derived", record.subject));
+                return Err(blame(&record.subject, error));
             }
             inputs.insert(record.subject.clone(), record);
         }
@@ -147,7 +156,7 @@ impl Manifest {
     pub(super) fn witness_made(&self, outputs: &[Subject]) -> Result<Vec<Record>> {
         let made = self.witness(outputs)?;
         match made.iter().find(|output| output.seen == Seen::Absent) {
-            Some(missing) => Err(crate::reading::not_found(&missing.subject)),
+            Some(missing) => Err(not_found(&missing.subject)),
             None => Ok(made),
         }
     }
@@ -158,7 +167,7 @@ impl Plan {
     pub fn record(self) -> Result<()> {
         let outputs: Vec<_> = self.derivations.iter().map(|(output, _)| output.clone()).collect();
         let outputs = self.manifest.witness_made(&outputs)?;
-        self.manifest.shelf.write(&mut |nodes| {
+        self.manifest.storage.write(&mut |nodes| {
             self.draft(nodes, &outputs)?.into_iter().try_for_each(|node| nodes.put(node))
         })
     }
@@ -168,12 +177,24 @@ impl Plan {
         self.inputs.values().filter(|input| input.seen == Seen::Absent).map(|input| &input.subject)
     }
 
+    fn blame(&self, input: &Subject, error: Error) -> Error {
+        match self.derivations.iter().position(|(_, inputs)| inputs.contains(input)) {
+            Some(index) => error.at_index(index),
+            None => error,
+        }
+    }
+
     fn draft(&self, nodes: &dyn Nodes, outputs: &[Record]) -> Result<Vec<Node>> {
         let mut draft = Draft::new(nodes)?;
-        for ((_, inputs), output) in self.derivations.iter().zip(outputs) {
-            draft.derive(output, inputs.iter().map(|input| &self.inputs[input]))?;
+        for (index, ((_, inputs), output)) in self.derivations.iter().zip(outputs).enumerate() {
+            let inputs = inputs.iter().map(|input| &self.inputs[input]);
+            draft.derive(output, inputs).map_err(|error| error.at_index(index))?;
         }
-        draft.finish()
+        let rests_on_itself = |(output, inputs): &(Subject, Vec<Subject>)| inputs.contains(output);
+        draft.finish().map_err(|error| match self.derivations.iter().position(rests_on_itself) {
+            Some(index) => error.at_index(index),
+            None => error,
+        })
     }
 
     /// Adds the files that each glob matched as inputs.
@@ -198,7 +219,12 @@ impl Plan {
             return Ok(());
         }
         let unseen = members.values().flatten().filter(|file| !self.inputs.contains_key(file));
-        self.inputs.extend(self.manifest.witness_inputs(unseen.collect(), read)?);
+        let blame = |file: &Subject, error| {
+            let glob = members.iter().find(|(_, files)| files.contains(file));
+            self.blame(glob.map_or(file, |(glob, _)| glob), error)
+        };
+        let witnessed = self.manifest.witness_inputs(unseen.collect(), read, &blame)?;
+        self.inputs.extend(witnessed);
         for (output, inputs) in &mut self.derivations {
             let real = self.manifest.real(output);
             let is_output = |file: &Subject| {

@@ -3,12 +3,13 @@
 use super::Manifest;
 use super::graph::{Graph, GraphNode};
 use super::node::{Id, Node, Nodes};
-use super::part::Part;
 use super::plan::name_in;
-use crate::names::Names;
-use crate::reading::Reading;
-use crate::source::Keep;
-use crate::{Freshness, Reason, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Work};
+use super::subgraph::Subgraph;
+use crate::evidence::Reading;
+use crate::sources::Keep;
+use crate::subject::Names;
+use crate::verdict::HeldBy;
+use crate::{Freshness, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Work};
 
 impl Manifest {
     /// Checks every output. The findings are the outputs that are not fresh, in an
@@ -18,8 +19,8 @@ impl Manifest {
     /// itself changed or removed. An empty manifest is unknown.
     pub fn stale(&self) -> Report {
         let check = || {
-            let part = self.shelf.ask(Part::whole)?;
-            self.report(&part, &part.outputs(), Vec::new())
+            let graph = self.storage.ask(Subgraph::whole)?;
+            self.report(&graph, &graph.outputs(), Vec::new())
         };
         check().unwrap_or_else(Report::failed)
     }
@@ -32,25 +33,23 @@ impl Manifest {
                 .into_iter()
                 .map(|output| self.subject(output))
                 .collect::<Result<Vec<_>>>()?;
-            let (ids, part) = self.shelf.ask(|nodes| {
+            let (ids, graph) = self.storage.ask(|nodes| {
                 let ids = outputs
                     .iter()
                     .map(|output| self.find_output(nodes, output))
                     .collect::<Result<Vec<_>>>()?;
-                let part = Part::upstream_of(nodes, ids.iter().flatten().copied())?;
-                Ok((ids, part))
+                let graph = Subgraph::upstream_of(nodes, ids.iter().flatten().copied())?;
+                Ok((ids, graph))
             })?;
-            let strangers = outputs.iter().zip(&ids).filter(|(_, id)| id.is_none());
-            let unknown = strangers
-                .map(|(output, _)| {
-                    Verdict::Unknown(Reason::new(Some(output), ReasonKind::NeverDerived))
-                })
+            let underived = outputs.iter().zip(&ids).filter(|(_, id)| id.is_none());
+            let unknown = underived
+                .map(|(output, _)| Verdict::unknown(output, ReasonKind::NeverDerived))
                 .collect();
             self.report(
-                &part,
+                &graph,
                 &ids.into_iter()
                     .flatten()
-                    .map(|id| part.position(id))
+                    .map(|id| graph.position(id))
                     .collect::<Result<Vec<_>>>()?,
                 unknown,
             )
@@ -62,9 +61,9 @@ impl Manifest {
     pub fn affected(&self, subject: impl ToSubject) -> Result<Vec<Subject>> {
         let subject = self.subject(subject)?;
         let real = self.real(&subject);
-        let (output, part) = self
-            .shelf
-            .ask(|nodes| Ok((self.find_output(nodes, &subject)?, Part::whole(nodes)?)))?;
+        let (output, graph) = self
+            .storage
+            .ask(|nodes| Ok((self.find_output(nodes, &subject)?, Subgraph::whole(nodes)?)))?;
         let is_it = |node: &Node| {
             Some(node.id) == output
                 || *node.subject() == subject
@@ -83,12 +82,12 @@ impl Manifest {
                     names().is_some_and(|names| names.iter().any(|name| name == own))
                 })
         };
-        let mut reached = vec![false; part.nodes.len()];
+        let mut reached = vec![false; graph.nodes.len()];
         let mut affected = Vec::new();
-        for at in part.order(&part.outputs())? {
-            let node = &part.nodes[at];
+        for at in graph.order(&graph.outputs())? {
+            let node = &graph.nodes[at];
             let is_downstream =
-                node.dependencies().any(|id| part.position(id).is_ok_and(|input| reached[input]));
+                node.dependencies().any(|id| graph.position(id).is_ok_and(|input| reached[input]));
             reached[at] = is_downstream || is_it(node) || lists_it(node.subject());
             affected.extend(
                 (is_downstream && node.made.is_some() && !is_it(node))
@@ -100,12 +99,12 @@ impl Manifest {
 
     /// Checks every output, and returns the graph for drawing.
     pub fn graph(&self) -> Result<Graph> {
-        let part = self.shelf.ask(Part::whole)?;
-        let assessment = self.assess(&part, &part.outputs(), true, &mut Work::default())?;
-        let mut drawn_at = vec![0; part.nodes.len()];
+        let graph = self.storage.ask(Subgraph::whole)?;
+        let assessment = self.assess(&graph, &graph.outputs(), true, &mut Work::default())?;
+        let mut drawn_at = vec![0; graph.nodes.len()];
         let mut nodes = Vec::new();
         for &at in &assessment.order {
-            let node = &part.nodes[at];
+            let node = &graph.nodes[at];
             drawn_at[at] = nodes.len();
             nodes.push(GraphNode {
                 subject: node.subject().clone(),
@@ -115,22 +114,22 @@ impl Manifest {
                     .map(|_| assessment.overall(at).map_or(Freshness::Fresh, Verdict::freshness)),
                 inputs: node
                     .dependencies()
-                    .map(|id| Ok(drawn_at[part.position(id)?]))
+                    .map(|id| Ok(drawn_at[graph.position(id)?]))
                     .collect::<Result<_>>()?,
             });
         }
         Ok(Graph { nodes })
     }
 
-    fn report(&self, part: &Part, roots: &[usize], unknown: Vec<Verdict>) -> Result<Report> {
+    fn report(&self, graph: &Subgraph, roots: &[usize], unknown: Vec<Verdict>) -> Result<Report> {
         let mut work = Work::default();
-        let assessment = self.assess(part, roots, true, &mut work)?;
-        let outputs = assessment.order.iter().filter(|at| part.nodes[**at].made.is_some());
+        let assessment = self.assess(graph, roots, true, &mut work)?;
+        let outputs = assessment.order.iter().filter(|at| graph.nodes[**at].made.is_some());
         let mut findings: Vec<_> =
             outputs.filter_map(|at| assessment.overall(*at).cloned()).chain(unknown).collect();
         for finding in &mut findings {
             if let Verdict::Drifted(change) = finding {
-                change.of_output = true;
+                change.held_by = HeldBy::Manifest;
             }
         }
         Ok(Report::new(findings, work))

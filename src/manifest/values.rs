@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::node::Shelf;
-use crate::judge::Seen;
-use crate::record::{Detail, Record};
+use super::node::NodeStorage;
+use crate::evidence::{Detail, Observation, Record, Seen, Token};
+use crate::sources::Sink;
 use crate::subject::VALUE;
-use crate::{Digest, Observation, Result, Sink, Source, Subject, Token};
+use crate::{Digest, Result, Source, Subject};
 
-pub(super) struct Values(pub Arc<dyn Shelf>);
+pub(super) struct Values(pub Arc<dyn NodeStorage>);
 
 impl Source for Values {
     fn serves(&self, subject: &Subject) -> bool {

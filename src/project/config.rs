@@ -9,11 +9,12 @@ use toml::Spanned;
 
 use crate::effect::{Evidence, Expect};
 use crate::error::At;
-use crate::{Error, Period, Result, Trust, sys};
+use crate::util::Period;
+use crate::{Error, Result, Trust, sys};
 
 pub(super) const FILE_NAME: &str = "drift-witness.toml";
 pub(super) const TEMPLATE: &str = include_str!("drift-witness.toml");
-const MOST_BYTES: u64 = 4 << 20;
+const MAX_BYTES: u64 = 4 << 20;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,7 +25,6 @@ pub(crate) struct Config {
     pub enforces: BTreeMap<String, crate::sources::Preconditions>,
     pub claims: Option<SharedClaims>,
     pub effect: BTreeMap<String, Spanned<EffectConfig>>,
-    #[cfg_attr(not(feature = "agent"), allow(dead_code))]
     pub agent: AgentConfig,
 }
 
@@ -48,16 +48,23 @@ pub(crate) struct EffectConfig {
     pub claim: Option<String>,
 }
 
+/// The `[agent]` table of the config, from [`Project::agent_config`](super::Project::agent_config).
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[cfg_attr(not(feature = "agent"), allow(dead_code))]
-pub(crate) struct AgentConfig {
+#[non_exhaustive]
+pub struct AgentConfig {
+    /// The commands that count as irreversible steps, in place of the usual ones.
     pub irreversible: Option<Vec<String>>,
+    /// Whether refusals are only logged.
     pub report_only: bool,
 }
 
+/// A length of time as the config has it: `90s`, `15m`, `24h` or `7d`.
+pub fn parse_duration(text: &str) -> Result<std::time::Duration> {
+    text.parse().map(|Period(duration)| duration).map_err(Error::invalid)
+}
+
 impl Config {
-    #[cfg_attr(not(any(feature = "http", feature = "s3")), allow(dead_code))]
     pub fn deadline(&self) -> std::time::Duration {
         self.deadline.map_or(std::time::Duration::from_secs(30), |deadline| deadline.0)
     }
@@ -65,12 +72,12 @@ impl Config {
     pub fn load(path: &Path) -> Result<Config> {
         let mut text = String::new();
         sys::open(path, false)
-            .and_then(|file| file.take(MOST_BYTES + 1).read_to_string(&mut text))
+            .and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text))
             .at(path)?;
-        if text.len() as u64 > MOST_BYTES {
+        if text.len() as u64 > MAX_BYTES {
             return Err(Error::new(
                 crate::ErrorKind::TooLarge,
-                format_args!("{} is over {} MiB", path.display(), MOST_BYTES >> 20),
+                format_args!("{} is over {} MiB", path.display(), MAX_BYTES >> 20),
             ));
         }
         let wrong = |at: usize, problem: &str| {

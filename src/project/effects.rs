@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::Project;
 use crate::effect::{Effect, EffectReport, History};
-use crate::read_set::ledger::Memory;
+use crate::read_set::storage::Memory;
 use crate::store::notes::Notes;
 use crate::{Digest, ReadSet, Result, Subject};
 
@@ -71,8 +71,8 @@ impl Project {
         Ok(current(self.histories().get(effect.name())?, effect))
     }
 
-    fn histories(&self) -> Notes<'_> {
-        Notes { store: &self.store, area: "effect" }
+    fn histories(&self) -> Notes {
+        self.store.notes("effect")
     }
 }
 

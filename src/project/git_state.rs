@@ -3,8 +3,8 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::Digest;
-use crate::root::OWN_NAME;
 use crate::sources::git::layout::Layout;
+use crate::subject::OWN_NAME;
 
 const FOLDER: &str = "drift-witness";
 
@@ -20,7 +20,7 @@ impl GitState {
     /// `None` outside a work tree, and in one whose git folder is gone.
     pub fn of(root: &Utf8Path) -> Option<GitState> {
         let layout = Layout::around(root)?;
-        super::place::require_trusted(layout.top.join(".git").as_std_path()).ok()?;
+        super::location::require_trusted(layout.top.join(".git").as_std_path()).ok()?;
         Some(GitState { way: root.strip_prefix(&layout.top).ok()?.to_owned(), layout })
     }
 

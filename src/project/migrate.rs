@@ -10,15 +10,15 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 
-use crate::backoff::Backoff;
 use crate::claim::Local;
 use crate::error::At;
-use crate::read_set::ledger::Ledger;
-use crate::record::Record;
+use crate::evidence::Record;
+use crate::read_set::storage::RecordStorage;
 use crate::store::contents::Contents;
 use crate::store::notes::Notes;
 use crate::store::scope::Scope;
 use crate::store::{FILE_NAME, Store};
+use crate::util::Backoff;
 use crate::{Error, ErrorKind, Result, sys};
 
 const LOG: &str = "refusals.log";
@@ -76,7 +76,7 @@ impl Migration<'_> {
     fn copy(&self) -> Result<()> {
         let folder = self.to.join("moving");
         let _ = fs::remove_dir_all(&folder);
-        let draft = Store::new(self.from.as_std_path()).copy_to(folder.as_std_path())?;
+        let draft = Arc::new(Store::new(self.from.as_std_path()).copy_to(folder.as_std_path())?);
         let contents = draft.contents()?;
         notes(&draft).amend(COPIED, |note| *note = Some(contents))?;
         draft.upgrade()?;
@@ -128,8 +128,8 @@ impl Migration<'_> {
         notes(&self.new_store()).get(COPIED)
     }
 
-    fn new_store(&self) -> Store {
-        Store::new(self.to.as_std_path())
+    fn new_store(&self) -> Arc<Store> {
+        Arc::new(Store::new(self.to.as_std_path()))
     }
 }
 
@@ -137,8 +137,8 @@ fn has_store(folder: &Utf8Path) -> bool {
     folder.join(FILE_NAME).exists()
 }
 
-fn notes(store: &Store) -> Notes<'_> {
-    Notes { store, area: "move" }
+fn notes(store: &Arc<Store>) -> Notes {
+    store.notes("move")
 }
 
 /// Anything else that is in the folder stays, and git goes on ignoring it.

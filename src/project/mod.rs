@@ -1,10 +1,11 @@
 //! A project on disk: one root and one store that every process agrees on.
 
-pub(crate) mod config;
+mod checkpoint;
+mod config;
 mod effects;
 mod git_state;
+mod location;
 mod migrate;
-mod place;
 mod remote;
 mod status;
 
@@ -15,23 +16,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use config::Config;
+pub use config::{AgentConfig, parse_duration};
 use jiff::Timestamp;
+use location::{CONFIG_VARIABLE, Location, PROJECT_VARIABLE};
 use migrate::Migration;
-use place::{CONFIG_VARIABLE, PROJECT_VARIABLE, Place};
 use remote::Remote;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub use status::{Health, Status, Watched};
 
 use crate::claim::{Claims, Local};
 use crate::error::At;
-use crate::root::Root;
 use crate::sources::git::repository_of;
 use crate::sources::{Git, Probe, Sources};
 use crate::store::Store;
-use crate::store::scope::Scope;
+pub use crate::store::notes::Notes;
 pub use crate::store::scope::ScopeInfo;
-use crate::subject::utf8;
-use crate::{Error, ErrorKind, Manifest, ReadSet, Result, Source, Subject};
+use crate::store::scope::{Scope, notes_area};
+use crate::subject::{Root, utf8};
+use crate::{AsSource, Error, ErrorKind, Manifest, ReadSet, Result, Subject};
 
 /// A root folder with durable state: named read sets, a manifest, claims and effects.
 ///
@@ -47,9 +49,9 @@ use crate::{Error, ErrorKind, Manifest, ReadSet, Result, Source, Subject};
 /// With the `http` and `s3` features, URLs and objects need no source attached.
 #[derive(Clone)]
 pub struct Project {
-    place: Arc<Place>,
-    pub(crate) config: Arc<Config>,
-    pub(crate) store: Arc<Store>,
+    location: Arc<Location>,
+    config: Arc<Config>,
+    store: Arc<Store>,
     sources: Arc<Sources>,
     remotes: Arc<[Arc<Remote>]>,
     manifest: Manifest,
@@ -73,17 +75,17 @@ impl Project {
 
     /// The project that `DRIFT_WITNESS_CONFIG` names, or that a parent [handed down](Project::hand_to).
     pub fn from_environment() -> Result<Option<Project>> {
-        Place::from_environment()?.map(Project::new).transpose()
+        Location::from_environment()?.map(Project::new).transpose()
     }
 
     /// The nearest `drift-witness.toml` at or above `folder`, else the top of the git work tree.
     pub fn around(folder: impl AsRef<Path>) -> Result<Option<Project>> {
-        Place::around(folder.as_ref())?.map(Project::new).transpose()
+        Location::around(folder.as_ref())?.map(Project::new).transpose()
     }
 
     /// The project of this config file, whose folder is the root.
     pub fn open(config: impl AsRef<Path>) -> Result<Project> {
-        Project::new(Place::of_config(config.as_ref())?)
+        Project::new(Location::of_config(config.as_ref())?)
     }
 
     /// Writes a commented `drift-witness.toml` in `folder`, unless it has one, and opens it.
@@ -95,16 +97,16 @@ impl Project {
         }
     }
 
-    fn new((place, config): (Place, Config)) -> Result<Project> {
-        let (place, store, local_claims) = open_state(place)?;
+    fn new((location, config): (Location, Config)) -> Result<Project> {
+        let (location, store, local_claims) = open_state(location)?;
         let sources = Arc::new(Sources::with_git(
-            Git::new(&place.root).deadline(config.deadline()),
-            Root::of_project(place.root.clone(), place.state.clone()),
+            Git::new(&location.root).deadline(config.deadline()),
+            Root::of_project(location.root.clone(), location.state.clone()),
         ));
         let config = Arc::new(config);
-        let remotes: Arc<[_]> = remote::KINDS
+        let remotes: Arc<[_]> = remote::PROTOCOLS
             .iter()
-            .map(|kind| Arc::new(Remote::new(*kind, &config, &store)))
+            .map(|protocol| Arc::new(Remote::new(*protocol, &config, &store)))
             .collect();
         remotes.iter().for_each(|remote| sources.attach(remote.clone()));
         let claims = match &config.claims {
@@ -120,42 +122,51 @@ impl Project {
         };
         sources.attach(claims.source());
         let manifest = Manifest::over(store.clone(), sources.clone(), config.trust);
-        let place = Arc::new(place);
-        Ok(Project { place, config, store, sources, remotes, manifest, claims, local_claims })
+        let location = Arc::new(location);
+        Ok(Project { location, config, store, sources, remotes, manifest, claims, local_claims })
     }
 
     /// The absolute root, without symlinks.
     pub fn root(&self) -> &Path {
-        self.place.root.as_std_path()
+        self.location.root.as_std_path()
     }
 
     /// The absolute state folder. It is created by the first write.
     pub fn state(&self) -> &Path {
-        self.place.state.as_std_path()
+        self.location.state.as_std_path()
     }
 
     /// The config file, unless this is a git work tree with default settings.
     pub fn config_path(&self) -> Option<&Path> {
-        self.place.config.as_ref().map(|path| path.as_std_path())
+        self.location.config.as_ref().map(|path| path.as_std_path())
     }
 
     /// Has a child process use this very project, wherever it starts.
     pub fn hand_to(&self, command: &mut Command) {
-        command.env(PROJECT_VARIABLE, serde_json::json!(self.place).to_string());
-        match self.config_path() {
-            Some(config) => command.env(CONFIG_VARIABLE, config),
-            None => command.env_remove(CONFIG_VARIABLE),
-        };
+        for (name, value) in self.environment() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+
+    /// The variables that [`Project::hand_to`] sets. One without a value must be unset.
+    pub fn environment(&self) -> [(&'static str, Option<String>); 2] {
+        [
+            (PROJECT_VARIABLE, Some(serde_json::json!(self.location).to_string())),
+            (CONFIG_VARIABLE, self.location.config.as_ref().map(ToString::to_string)),
+        ]
     }
 
     /// Lets the project's scopes, manifest and effects use the subjects that `source` serves.
-    pub fn attach(&self, source: &Arc<impl Source>) {
-        self.sources.attach(source.clone());
+    pub fn attach(&self, source: &Arc<impl AsSource + ?Sized>) {
+        self.sources.attach(source.clone().into_dyn());
     }
 
     /// The subject that `typed` means to someone whose working directory is `folder`.
     pub fn subject(&self, folder: impl AsRef<Path>, typed: Subject) -> Result<Subject> {
-        let folder = self.place.root.join(utf8(folder.as_ref())?);
+        let folder = self.location.root.join(utf8(folder.as_ref())?);
         // As for git itself, a ref is of the repository that the folder is in.
         let is_bare_ref = matches!(typed.git_parts(), Some((None, _)));
         match is_bare_ref.then(|| repository_of(folder.as_std_path())).flatten() {
@@ -173,10 +184,13 @@ impl Project {
     ///
     /// Give each actor its own: two that share one vouch for each other's reads.
     pub fn scope(&self, name: &str) -> Result<ReadSet> {
-        let ledger = Scope::new(&self.store, scope_name(name)?);
+        let storage = Scope::new(&self.store, scope_name(name)?);
         let sources = Arc::new(self.sources.of_scope(name));
-        let mut scope = ReadSet::over(Arc::new(ledger), sources).with_trust(self.config.trust);
+        let mut scope = ReadSet::over(Arc::new(storage), sources).with_trust(self.config.trust);
         scope.upstream = Some(Arc::new(self.manifest.clone()));
+        let reference =
+            checkpoint::Reference { project: self.clone(), scope: name.into(), trust: None };
+        scope.stored_as = Some(Arc::new(reference));
         Ok(scope)
     }
 
@@ -206,11 +220,14 @@ impl Project {
         Remote::serving(&self.remotes, url)?.probe(url)
     }
 
-    /// The work tree that the root is in.
-    #[cfg(feature = "agent")]
-    pub(crate) fn git(&self) -> Option<crate::sources::git::layout::Layout> {
-        let known = self.place.git.as_ref().map(|git| git.layout.clone());
-        known.or_else(|| crate::sources::git::layout::Layout::around(&self.place.root))
+    /// Small values of your own that are kept, copied and pruned with a scope.
+    pub fn notes(&self, scope: &str) -> Result<Notes> {
+        Ok(self.store.notes(notes_area(scope_name(scope)?)))
+    }
+
+    /// The config's `[agent]` table.
+    pub fn agent_config(&self) -> &AgentConfig {
+        &self.config.agent
     }
 
     /// The durable manifest.
@@ -225,49 +242,52 @@ impl Project {
 }
 
 /// The store and the claims of a project, moved or upgraded if an earlier release made them.
-fn open_state(place: Place) -> Result<(Place, Arc<Store>, Local)> {
-    let store = Arc::new(Store::new(place.state.as_std_path()));
-    let Some(git) = place.git.clone() else {
-        let claims = Local::new(store.clone(), place.state.join("claims"));
+fn open_state(location: Location) -> Result<(Location, Arc<Store>, Local)> {
+    let store = Arc::new(Store::new(location.state.as_std_path()));
+    let Some(git) = location.git.clone() else {
+        let claims = Local::new(store.clone(), location.state.join("claims"));
         // An earlier release that holds a claim here must be able to renew and release it.
         if store.is_outdated().unwrap_or(false) && !claims.has_running_holder().unwrap_or(true) {
             // A store that is read-only is read as it is.
             let _ = store.upgrade();
         }
-        return Ok((place, store, claims));
+        return Ok((location, store, claims));
     };
     let claims = Local::new(Arc::new(Store::new(git.claims().as_std_path())), git.claims());
-    let in_tree = place.in_tree();
-    if !(Migration { from: &in_tree.state, to: &place.state, claims: &claims }).run()? {
+    let in_tree = location.in_tree();
+    if !(Migration { from: &in_tree.state, to: &location.state, claims: &claims }).run()? {
         return open_state(in_tree);
     }
-    Ok((place, store, claims.succeeding(move || git.in_work_trees())))
+    Ok((location, store, claims.succeeding(move || git.in_work_trees())))
 }
 
 fn scope_name(name: &str) -> Result<&str> {
-    const LONGEST: usize = 4096;
+    const MAX_LEN: usize = 4096;
     match name.len() {
-        1..=LONGEST => Ok(name),
-        _ => Err(Error::invalid(format_args!("a scope's name must be 1 to {LONGEST} bytes long"))),
+        1..=MAX_LEN => Ok(name),
+        _ => Err(Error::invalid(format_args!("a scope's name must be 1 to {MAX_LEN} bytes long"))),
     }
 }
 
 impl fmt::Debug for Project {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.place.fmt(f)
+        self.location.fmt(f)
     }
 }
 
 /// A project serialises as a reference: its config, root and state folder.
 impl Serialize for Project {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.place.serialize(serializer)
+        self.location.serialize(serializer)
     }
 }
 
 /// It fails if the project now has another root or state folder.
 impl<'de> Deserialize<'de> for Project {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Project, D::Error> {
-        Place::deserialize(deserializer)?.reopen().and_then(Project::new).map_err(de::Error::custom)
+        Location::deserialize(deserializer)?
+            .reopen()
+            .and_then(Project::new)
+            .map_err(de::Error::custom)
     }
 }

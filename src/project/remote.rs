@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::config::Config;
-use crate::sources::{Preconditions, Probe, unserved};
+use crate::evidence::{Expected, Observation, Token};
+use crate::sources::{Preconditions, Probe, Sink, Swap, unserved};
 use crate::store::Store;
-use crate::store::notes::Notes;
-use crate::{Digest, Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+use crate::{Digest, Result, Source, Subject};
 
 /// One kind of server.
 #[derive(Clone, Copy)]
-pub(super) struct Kind {
+pub(super) struct Protocol {
     schemes: &'static [&'static str],
     connect: fn(&Remote) -> Result<Server>,
 }
@@ -26,11 +26,11 @@ struct Server {
 
 type Prober = dyn Fn(&str) -> Result<Probe> + Send + Sync;
 
-pub(super) const KINDS: &[Kind] = &[
+pub(super) const PROTOCOLS: &[Protocol] = &[
     #[cfg(feature = "http")]
-    Kind { schemes: crate::sources::Http::SCHEMES, connect: http },
+    Protocol { schemes: crate::sources::Http::SCHEMES, connect: http },
     #[cfg(feature = "s3")]
-    Kind { schemes: &["s3"], connect: s3 },
+    Protocol { schemes: &["s3"], connect: s3 },
 ];
 
 #[cfg(feature = "http")]
@@ -57,15 +57,15 @@ fn s3(remote: &Remote) -> Result<Server> {
 }
 
 pub(super) struct Remote {
-    kind: Kind,
+    protocol: Protocol,
     config: Arc<Config>,
     store: Arc<Store>,
     server: OnceLock<Server>,
 }
 
 impl Remote {
-    pub fn new(kind: Kind, config: &Arc<Config>, store: &Arc<Store>) -> Remote {
-        Remote { kind, config: config.clone(), store: store.clone(), server: OnceLock::new() }
+    pub fn new(protocol: Protocol, config: &Arc<Config>, store: &Arc<Store>) -> Remote {
+        Remote { protocol, config: config.clone(), store: store.clone(), server: OnceLock::new() }
     }
 
     pub fn serving<'a>(remotes: &'a [Arc<Remote>], url: &str) -> Result<&'a Arc<Remote>> {
@@ -76,14 +76,14 @@ impl Remote {
 
     /// What one endpoint enforces says nothing of another that has a bucket of the same name.
     fn area(&self, endpoint: &str) -> String {
-        format!("probe:{}:{}", self.kind.schemes[0], Digest::of(endpoint).short())
+        format!("probe:{}:{}", self.protocol.schemes[0], Digest::of(endpoint).short())
     }
 
     /// What a probe has seen outranks what the config declares.
     #[cfg_attr(not(any(feature = "http", feature = "s3")), expect(dead_code))]
     fn enforced(&self, endpoint: &str) -> Result<BTreeMap<String, Preconditions>> {
         let mut enforced = self.config.enforces.clone();
-        enforced.extend(Notes { store: &self.store, area: &self.area(endpoint) }.all()?);
+        enforced.extend(self.store.notes(self.area(endpoint)).all()?);
         Ok(enforced)
     }
 
@@ -91,14 +91,15 @@ impl Remote {
         if let Some(server) = self.server.get() {
             return Ok(server);
         }
-        let server = (self.kind.connect)(self)?;
+        let server = (self.protocol.connect)(self)?;
         Ok(self.server.get_or_init(|| server))
     }
 
     pub fn probe(&self, url: &str) -> Result<Probe> {
         let server = self.server()?;
         let found = (server.probe)(url)?;
-        Notes { store: &self.store, area: &self.area(&server.endpoint) }
+        self.store
+            .notes(self.area(&server.endpoint))
             .amend(&found.prefix, |known| *known = Some(found.preconditions))?;
         Ok(found)
     }
@@ -106,7 +107,7 @@ impl Remote {
 
 impl Source for Remote {
     fn serves(&self, subject: &Subject) -> bool {
-        subject.has_scheme(self.kind.schemes)
+        subject.has_scheme(self.protocol.schemes)
     }
 
     fn origin(&self, subject: &Subject) -> Option<String> {

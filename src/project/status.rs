@@ -11,6 +11,7 @@ use crate::claim::{ClaimState, ClaimStatus};
 use crate::effect::{EffectReport, EffectVerdict};
 use crate::project::ScopeInfo;
 use crate::read_set::Upstream;
+use crate::util::Period;
 use crate::{Freshness, Result, Verdict};
 
 /// Where a project's answers come from, and what needs attention.
@@ -64,6 +65,16 @@ pub struct Watched {
     pub warning: Option<&'static str>,
 }
 
+impl std::fmt::Display for Watched {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.effect)?;
+        if let Some(sampled) = self.effect.sampled {
+            write!(f, "; sampled {} ago", Period::between(sampled, Timestamp::now()))?;
+        }
+        self.warning.map_or(Ok(()), |warning| write!(f, "; {warning}"))
+    }
+}
+
 impl Project {
     /// Gathers the picture for a process that runs in `folder`. It runs no probe.
     pub fn status(&self, folder: impl AsRef<Path>) -> Status {
@@ -95,7 +106,7 @@ impl Project {
                 effects.push(watch(report, config.get_ref().claim.clone(), &claims))
             }));
         }
-        let rivals = self.place.rivals(folder.as_ref(), self.config.state.as_deref());
+        let rivals = self.location.rivals(folder.as_ref(), self.config.state.as_deref());
         let mut status = Status {
             health: Health::Ok,
             config: self.config_path().map(Path::to_owned),

@@ -1,28 +1,31 @@
 //! The witnesses of one operation.
 
-mod checkpoint;
-pub(crate) mod ledger;
+mod adopt;
+mod aliases;
+mod edit;
+mod merge;
 mod read;
 mod refresh;
-mod spellings;
+mod snapshot;
+pub(crate) mod storage;
 mod verify;
 mod write;
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use ledger::{Ledger, Memory};
+pub use edit::Edit;
+pub use snapshot::Snapshot;
+use storage::{Memory, RecordStorage};
 pub(crate) use verify::Upstream;
 
-use crate::check::Progress;
-use crate::judge::Seen;
-use crate::parallel::{self, Threads};
-use crate::record::{Detail, Record};
-use crate::root::Root;
-use crate::sources::{Sources, as_git, origin_of};
-use crate::subject::GIT;
-use crate::{Error, Result, Source, Subject, ToSubject, Trust, Witness};
+use crate::evidence::{Detail, Record, Seen};
+use crate::guard::Progress;
+use crate::sources::Sources;
+use crate::subject::Root;
+use crate::util::parallel;
+use crate::{AsSource, Result, Source, Subject, ToSubject, Trust};
 
 /// The witnesses of one operation, collected by reading through it.
 ///
@@ -37,16 +40,36 @@ use crate::{Error, Result, Source, Subject, ToSubject, Trust, Witness};
 /// ```
 ///
 /// Clones share their witnesses, so a clone can go to another thread or into
-/// `spawn_blocking`. Two reads of one subject that saw different bytes leave the
-/// set drifted, since the operation may have used both; [`ReadSet::refresh`]
-/// reads again and accepts. A set serialises, for checkpoints.
+/// `spawn_blocking`. A set serialises, for checkpoints.
+///
+/// # Which calls accept a change
+///
+/// Two reads of one subject that saw different bytes leave the set drifted, since the
+/// operation may have used both. Say that only the later one counts with a call from the right.
+///
+/// | | Leaves the set drifted | Accepts the change |
+/// |---|---|---|
+/// | Content | [`read`](Self::read), [`read_to_string`](Self::read_to_string), [`read_optional`](Self::read_optional), [`fetch`](Self::fetch) | [`refresh`](Self::refresh), [`refresh_to`](Self::refresh_to) |
+/// | Some lines | | [`read_lines`](Self::read_lines), in those lines |
+/// | No content | [`track`](Self::track) | [`refresh_all`](Self::refresh_all) |
+/// | Names | [`glob`](Self::glob), [`list`](Self::list) | [`refresh_glob`](Self::refresh_glob), [`refresh_list`](Self::refresh_list) |
+/// | What the host read itself | [`adopt`](Self::adopt) | [`adopt_lines`](Self::adopt_lines), [`Snapshot::accept`] |
+/// | Other witnesses | [`insert`](Self::insert), [`merge`](Self::merge) | [`require`](Self::require) |
+/// | Writes | [`update`](Self::update); [`edit`](Self::edit) and [`Snapshot::accept_edit`], outside their own lines | [`adopt_write`](Self::adopt_write), [`adopt_remove`](Self::adopt_remove) |
+///
+/// [`write`](Self::write) and [`remove`](Self::remove) are refused over a change. A lost claim is never accepted.
 #[derive(Clone)]
 pub struct ReadSet {
-    pub(crate) ledger: Arc<dyn Ledger>,
+    pub(crate) storage: Arc<dyn RecordStorage>,
     pub(crate) sources: Arc<Sources>,
     pub(crate) trust: Trust,
     /// The manifest that a stored scope is always checked through.
     pub(crate) upstream: Option<Arc<dyn Upstream>>,
+    /// Which project's scope this is, in a type of that higher layer.
+    #[cfg(feature = "store")]
+    pub(crate) stored_as: Option<Arc<dyn std::any::Any + Send + Sync>>,
+    follows_manifest: bool,
+    wants_digests: bool,
     progress: Option<Arc<Progress>>,
     /// A write and the record of it are one step to the set's other writers of that name.
     writing: Arc<[Mutex<()>; 16]>,
@@ -60,12 +83,16 @@ impl ReadSet {
         Ok(ReadSet::over(Arc::new(Memory::default()), Arc::new(Sources::new(root))))
     }
 
-    pub(crate) fn over(ledger: Arc<dyn Ledger>, sources: Arc<Sources>) -> ReadSet {
+    pub(crate) fn over(storage: Arc<dyn RecordStorage>, sources: Arc<Sources>) -> ReadSet {
         ReadSet {
-            ledger,
+            storage,
             sources,
             trust: Trust::default(),
             upstream: None,
+            #[cfg(feature = "store")]
+            stored_as: None,
+            follows_manifest: true,
+            wants_digests: false,
             progress: None,
             writing: Arc::default(),
         }
@@ -83,6 +110,19 @@ impl ReadSet {
         ReadSet { progress: Some(Arc::new(progress)), ..self }
     }
 
+    /// The same set, hashing what has drifted even where a token shows that it did.
+    /// [`Change::digest`](crate::Change::digest) then tells a second change from the first.
+    #[must_use]
+    pub fn with_digests(self) -> ReadSet {
+        ReadSet { wants_digests: true, ..self }
+    }
+
+    /// The same stored scope, checked without following the project's manifest.
+    #[must_use]
+    pub fn without_manifest(self) -> ReadSet {
+        ReadSet { follows_manifest: false, ..self }
+    }
+
     /// The absolute folder that relative paths mean.
     pub fn root(&self) -> &Path {
         self.sources.root().path()
@@ -90,8 +130,8 @@ impl ReadSet {
 
     /// Lets the set read, check and write the subjects that `source` serves.
     /// Files, listings and git refs need none.
-    pub fn attach(&self, source: &Arc<impl Source>) {
-        self.sources.attach(source.clone());
+    pub fn attach(&self, source: &Arc<impl AsSource + ?Sized>) {
+        self.sources.attach(source.clone().into_dyn());
     }
 
     /// What the set holds, in order. Paths under the root are relative to it.
@@ -99,33 +139,45 @@ impl ReadSet {
         self.select(|record| Some(record.subject.clone()))
     }
 
+    /// How many subjects the set holds.
+    pub fn len(&self) -> Result<usize> {
+        Ok(self.storage.pages()?.iter().map(|page| page.len()).sum())
+    }
+
+    /// Whether the set holds nothing, and so verifies as unknown.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.len()? == 0)
+    }
+
+    /// Whether the set holds this subject under this name.
+    pub fn contains(&self, subject: impl ToSubject) -> Result<bool> {
+        Ok(self.storage.get(&self.subject(subject)?)?.is_some())
+    }
+
+    /// The files that the set holds at or below these absolute paths. A stored scope
+    /// also finds those that it read through a symlink.
+    pub fn files_under(&self, paths: impl IntoIterator<Item = PathBuf>) -> Result<Vec<PathBuf>> {
+        let paths = std::collections::BTreeSet::from_iter(paths);
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let is_under = |file: &PathBuf| file.ancestors().any(|folder| paths.contains(folder));
+        self.select(|record| {
+            let names = [Some(&record.subject), record.real.as_deref()].into_iter().flatten();
+            names.filter_map(|name| Some(self.root().join(name.as_path()?))).find(is_under)
+        })
+    }
+
     /// The subjects that the set has witnessed as absent, in order.
     pub fn absences(&self) -> Result<Vec<Subject>> {
         self.select(|record| (record.seen == Seen::Absent).then(|| record.subject.clone()))
-    }
-
-    /// Adds a witness that was taken alone, such as a [`Reader`](crate::Reader)'s. It counts as a read.
-    pub fn insert(&self, witness: &Witness) -> Result<()> {
-        let record = self.localise(witness)?;
-        self.require_one_origin(&record)?;
-        self.route(witness, &record);
-        self.note_read(record)
-    }
-
-    /// Adds a witness, such as a claim's, that must be fresh before each write through this set.
-    /// It replaces any earlier witness of its subject.
-    pub fn require(&self, witness: &Witness) -> Result<()> {
-        let record = Record { required: true, ..self.localise(witness)? };
-        self.route(witness, &record);
-        self.sources.trim_routes(&record.subject, 1);
-        self.put(record, |_, record| record)
     }
 
     /// Drops a subject, and says whether the set held it.
     pub fn forget(&self, subject: impl ToSubject) -> Result<bool> {
         let (subject, mut held) = (self.subject(subject)?, false);
         self.sources.trim_routes(&subject, 0);
-        self.ledger.amend(&[subject], &mut |_, record| {
+        self.storage.amend(&[subject], &mut |_, record| {
             held = record.is_some();
             None
         })?;
@@ -135,18 +187,18 @@ impl ReadSet {
     /// Drops every subject.
     pub fn clear(&self) -> Result<()> {
         self.sources.clear_routes();
-        self.ledger.clear()
+        self.storage.clear()
     }
 
     /// The set's spelling of `given`.
     pub(crate) fn subject(&self, given: impl ToSubject) -> Result<Subject> {
         let given = given.to_subject()?;
         // What the set holds keeps its name, though its source may be away or its file gone.
-        if (!given.is_file() || given.is_ambiguous()) && self.ledger.get(&given)?.is_some() {
+        if (!given.is_file() || given.is_ambiguous()) && self.storage.get(&given)?.is_some() {
             return Ok(given);
         }
         match self.sources.resolve(self.sources.root().utf8_path(), given.clone()) {
-            Err(_) if given.is_ambiguous() && self.ledger.get(&given.as_file())?.is_some() => {
+            Err(_) if given.is_ambiguous() && self.storage.get(&given.as_file())?.is_some() => {
                 Ok(given.as_file())
             }
             resolved => resolved,
@@ -161,19 +213,7 @@ impl ReadSet {
 
     /// The record of a subject that is neither a file nor a listing.
     fn held_remote(&self, subject: &Subject) -> Result<Option<Record>> {
-        if subject.local_path().is_some() { Ok(None) } else { self.ledger.get(subject) }
-    }
-
-    /// A set has one record of a name, and could check it in only one of two places.
-    fn require_one_origin(&self, record: &Record) -> Result<()> {
-        let held = self.held_remote(&record.subject)?.and_then(|held| held.origin);
-        match held.zip(record.origin.as_ref()) {
-            Some((held, other)) if held != *other => Err(Error::invalid(format_args!(
-                "{} was read from {held}, and now from {other}. Forget it first, or use another set",
-                record.subject
-            ))),
-            _ => Ok(()),
-        }
+        if subject.local_path().is_some() { Ok(None) } else { self.storage.get(subject) }
     }
 
     /// The subjects as the set spells and orders them, each once.
@@ -185,82 +225,34 @@ impl ReadSet {
         Ok(subjects)
     }
 
-    /// A lone witness's record, as this set spells it.
-    fn localise(&self, witness: &Witness) -> Result<Record> {
-        let mut record = Record::clone(&witness.record());
-        let is_git = witness.source().is_none_or(|source| as_git(&**source).is_some());
-        // A glob's names are spelled as its pattern is, so that keeps its spelling.
-        if record.subject.is_file() {
-            record.subject = self.subject(&record.subject)?;
-        } else if record.subject.strip_prefix(GIT).is_some()
-            && let Some(top) = record.origin.take_if(|_| is_git)
-        {
-            record.subject = self.sources.in_repository(&record.subject, Path::new(&*top));
-            record.origin = Some(Sources::git_origin());
-        }
-        Ok(record)
-    }
-
-    fn route(&self, witness: &Witness, record: &Record) {
-        // A ref's record may have a longer name, to which the witness's own then leads.
-        if let Some(source) = witness.source().filter(|_| !record.subject.is_file()) {
-            self.sources.route(witness.subject(), source.clone());
-        }
-    }
-
     /// Scans the records, whose details may be left out.
     pub(crate) fn select<T: Send>(
         &self,
         pick: impl Fn(&Record) -> Option<T> + Sync,
     ) -> Result<Vec<T>> {
         const PAGES_A_THREAD: usize = 128;
-        let pages = self.ledger.pages()?;
-        let picked =
-            parallel::try_map(&pages, Threads::for_cores(pages.len() / PAGES_A_THREAD), |page| {
-                page.records().map(|records| Vec::from_iter(records.iter().filter_map(&pick)))
-            });
+        let pages = self.storage.pages()?;
+        let picked = parallel::try_map(
+            &pages,
+            parallel::threads_for(pages.len() / PAGES_A_THREAD),
+            |page| page.records().map(|records| Vec::from_iter(records.iter().filter_map(&pick))),
+        );
         Ok(picked?.into_iter().flatten().collect())
     }
 
     /// The record with its detail, or `None` if it has been forgotten meanwhile.
     pub(crate) fn complete(&self, record: Record) -> Result<Option<Record>> {
         if record.detail == Detail::Stored {
-            self.ledger.get(&record.subject)
+            self.storage.get(&record.subject)
         } else {
             Ok(Some(record))
         }
     }
 
-    /// Stores what `merge` makes of the subject's earlier record and this one.
-    pub(crate) fn put(
-        &self,
-        mut record: Record,
-        mut merge: impl FnMut(Option<Record>, Record) -> Record,
-    ) -> Result<()> {
-        self.resolve(&mut record)?;
-        self.ledger.amend(&[record.subject.clone()], &mut |_, earlier| {
-            Some(merge(earlier, record.clone()))
-        })
-    }
-
-    /// Notes where the record is from. A file's real name is found once, so that following the
-    /// manifest costs no lookups at each check.
-    fn resolve(&self, record: &mut Record) -> Result<()> {
-        if record.origin.is_none() && record.subject.local_path().is_none() {
-            let source = self.source(&record.subject).ok();
-            record.origin = source.and_then(|source| origin_of(&*source, &record.subject));
-        }
-        let root = self.sources.root();
-        record.real = self.upstream.as_ref().and_then(|_| root.real(&record.subject)).map(Box::new);
-        match &record.real {
-            Some(real) if root.is_own(&root.locate(real.as_str())) => {
-                Err(Error::invalid(format_args!(
-                    "{} leads to drift-witness's own state, and cannot be a subject",
-                    record.subject
-                )))
-            }
-            _ => Ok(()),
-        }
+    /// Every record, with its detail.
+    pub(crate) fn records(&self) -> Result<Vec<Record>> {
+        let records = self.select(|record| Some(record.clone()))?;
+        records.into_iter().filter_map(|record| self.complete(record).transpose()).collect()
     }
 }
 

@@ -4,14 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::ReadSet;
-use crate::judge::Seen;
-use crate::names::Names;
-use crate::reading::{Reading, into_text, not_found};
-use crate::record::{Detail, Record};
-use crate::source::Keep;
-use crate::subject::{Case, GLOB, LIST, require_no_misspelling, utf8};
-use crate::witness::adopted;
-use crate::{Result, Source, Subject, ToSubject};
+use super::merge::read_again;
+use crate::evidence::{Reading, Record, Seen, into_text, not_found};
+use crate::sources::{Case, Keep, require_no_misspelling};
+use crate::subject::{GLOB, LIST, Names, utf8};
+use crate::{AsSource, Result, Subject, ToSubject};
 
 impl ReadSet {
     /// Reads a file, or any other subject. One that is missing is an error, and is
@@ -47,16 +44,9 @@ impl ReadSet {
         self.observe(&self.subject(subject)?, Keep::Nothing, record).map(drop)
     }
 
-    /// Witnesses bytes that the host read itself. If the file has changed since, the set is drifted.
-    pub fn adopt(&self, path: impl ToSubject, content: impl AsRef<[u8]>) -> Result<()> {
-        let subject = self.subject(path)?.into_file()?;
-        self.note_read(adopted(&self.sources.files, &subject, content.as_ref())?)
-    }
-
     /// The names in a folder, sorted. It witnesses which names there are, not their contents.
     pub fn list(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-        Ok(Names(self.read(Subject::named([LIST, utf8(folder.as_ref())?.as_str()].concat()))?)
-            .paths())
+        Ok(Names(self.read(listing(folder.as_ref())?)?).paths())
     }
 
     /// The paths that match a pattern, sorted, and relative to the root if they are under it.
@@ -74,13 +64,17 @@ impl ReadSet {
     /// # Ok::<(), drift_witness::Error>(())
     /// ```
     pub fn glob(&self, pattern: &str) -> Result<Vec<PathBuf>> {
-        Ok(Names(self.read(Subject::named([GLOB, pattern].concat()))?).paths())
+        Ok(Names(self.read(glob(pattern))?).paths())
     }
 
     /// Reads a subject, such as a URL, from `source`, which will also check and
     /// write it. `None` if it does not exist.
-    pub fn fetch(&self, source: &Arc<impl Source>, name: &str) -> Result<Option<Vec<u8>>> {
-        let (content, witness) = crate::fetch(source, name)?;
+    pub fn fetch(
+        &self,
+        source: &Arc<impl AsSource + ?Sized>,
+        name: &str,
+    ) -> Result<Option<Vec<u8>>> {
+        let (content, witness) = crate::witness::fetch(source, name)?;
         self.insert(&witness)?;
         Ok(content)
     }
@@ -103,7 +97,7 @@ impl ReadSet {
             self.require_one_origin(&record)?;
         }
         self.put(record, |earlier, mut record| {
-            // A version that was pieced together can be compared only by its lines.
+            // A mix of versions can be compared only by its lines.
             if record.view().is_none()
                 && earlier
                     .as_ref()
@@ -120,15 +114,11 @@ impl ReadSet {
     pub(super) fn require_meant(&self, record: Record, case: Case) -> Result<Record> {
         if record.seen == Seen::Absent
             && let Err(error) = require_no_misspelling(self.sources.root(), &record.subject, case)
-            && self.ledger.get(&record.subject)?.is_none()
+            && self.storage.get(&record.subject)?.is_none()
         {
             return Err(error);
         }
         Ok(record)
-    }
-
-    pub(super) fn note_read(&self, record: Record) -> Result<()> {
-        self.put(record, read_again)
     }
 
     pub(super) fn not_found(&self, subject: &Subject) -> crate::Error {
@@ -136,15 +126,10 @@ impl ReadSet {
     }
 }
 
-/// What a set knows after a read that does not accept changes.
-fn read_again(earlier: Option<Record>, mut record: Record) -> Record {
-    let Some(earlier) = earlier else { return record };
-    // Reading a claim neither clears its loss nor replaces its holder's token.
-    if earlier.subject.is_claim() || earlier.read_twice || !earlier.agrees_with(&record) {
-        return Record { read_twice: !earlier.subject.is_claim(), ..earlier };
-    }
-    if let (Detail::None, Some(view)) = (&record.detail, earlier.view()) {
-        record.detail = Detail::Lines(Arc::new(view.read_again(view, crate::lines::ALL)));
-    }
-    Record { required: earlier.required, ..record }
+pub(super) fn listing(folder: &Path) -> Result<Subject> {
+    Ok(Subject::named([LIST, utf8(folder)?.as_str()].concat()))
+}
+
+pub(super) fn glob(pattern: &str) -> Subject {
+    Subject::named([GLOB, pattern].concat())
 }

@@ -2,19 +2,20 @@
 
 use std::io::Write;
 use std::ops::{Bound, Range, RangeBounds};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::ReadSet;
-use crate::judge::Seen;
-use crate::parallel::{self, Threads};
-use crate::reading::Reading;
-use crate::record::Record;
-use crate::source::Keep;
-use crate::subject::Case;
-use crate::{Error, Result, Sink, Subject, ToSubject, lines};
+use super::merge::accept;
+use super::read::{glob, listing};
+use crate::evidence::{Reading, Record, Seen};
+use crate::sources::{Case, Keep, Sink};
+use crate::subject::Names;
+use crate::util::{parallel, split_lines};
+use crate::{Error, Result, Subject, ToSubject};
 
 /// Past this many subjects in one call, nobody is reading the lines.
-const MOST_WITH_LINES: usize = 1000;
+const MAX_WITH_LINES: usize = 1000;
 
 impl ReadSet {
     /// Reads a subject and accepts what it is now, which clears its drift.
@@ -32,11 +33,27 @@ impl ReadSet {
     /// A missing subject is an error, and is witnessed as absent.
     pub fn refresh_to(&self, subject: impl ToSubject, mut output: impl Write) -> Result<()> {
         let subject = self.subject(subject)?;
-        let sink = Sink::new(if subject.is_listing() { Keep::Everything } else { Keep::Text })
+        let sink = Sink::keeping(if subject.is_listing() { Keep::Everything } else { Keep::Text })
             .passing_to(&mut output);
         let reading = Reading::through(&*self.source(&subject)?, &subject, None, sink)?;
         self.accept(Record::with_lines(&subject, &reading)?)?;
-        reading.digest().map(drop).ok_or_else(|| self.not_found(&subject))
+        reading.digest.map(drop).ok_or_else(|| self.not_found(&subject))
+    }
+
+    /// As [`ReadSet::glob`], and accepts the names that match now.
+    pub fn refresh_glob(&self, pattern: &str) -> Result<Vec<PathBuf>> {
+        self.refresh_names(glob(pattern))
+    }
+
+    /// As [`ReadSet::list`], and accepts the names that the folder has now.
+    pub fn refresh_list(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        self.refresh_names(listing(folder.as_ref())?)
+    }
+
+    fn refresh_names(&self, subject: Subject) -> Result<Vec<PathBuf>> {
+        let mut names = Vec::new();
+        self.refresh_to(subject, &mut names)?;
+        Ok(Names(names).paths())
     }
 
     fn accept(&self, record: Record) -> Result<()> {
@@ -48,22 +65,18 @@ impl ReadSet {
     /// On an error, none is recorded. More than 1,000 at once keep no line hashes.
     pub fn refresh_all(&self, subjects: impl IntoIterator<Item = impl ToSubject>) -> Result<()> {
         let subjects = self.sorted(subjects)?;
-        let mut records: Vec<_> = self
-            .witness_all(&subjects, subjects.len() <= MOST_WITH_LINES)?
-            .into_iter()
-            .map(Some)
-            .collect();
+        let records =
+            self.witness_all(&subjects, subjects.len() <= MAX_WITH_LINES, |_, error| error)?;
         subjects.iter().for_each(|subject| self.sources.trim_routes(subject, 1));
-        self.ledger.amend(&subjects, &mut |index, earlier| {
-            records[index].take().map(|record| accept(earlier, record))
-        })
+        self.put_all(records, accept)
     }
 
-    /// Records of the subjects as they are now, which the set does not take in.
+    /// Records of the subjects as they are now, which the set does not take in. `blame` adds to an error.
     pub(crate) fn witness_all(
         &self,
         subjects: &[Subject],
         with_lines: bool,
+        blame: impl Fn(&Subject, Error) -> Error + Sync,
     ) -> Result<Vec<Record>> {
         let done = AtomicU64::new(0);
         let witness = |subject: &Subject| -> Result<Record> {
@@ -82,9 +95,10 @@ impl ReadSet {
             |subject| self.sources.serving(subject).map_or(1, |source| source.concurrency());
         let threads =
             subjects.iter().filter(|subject| subject.local_path().is_none()).map(allowed).min();
-        let threads =
-            threads.map_or_else(|| Threads::for_cores(subjects.len() / 16), Threads::exactly);
-        parallel::try_map(subjects, threads, witness)
+        let threads = threads.unwrap_or_else(|| parallel::threads_for(subjects.len() / 16));
+        parallel::try_map(subjects, threads, |subject| {
+            witness(subject).map_err(|error| blame(subject, error))
+        })
     }
 
     /// Reads some lines of a file, counted from 1, and accepts changes to only those.
@@ -98,61 +112,49 @@ impl ReadSet {
         lines: impl RangeBounds<usize>,
     ) -> Result<Vec<u8>> {
         let subject = self.subject(path)?.into_file()?;
-        let shown = from_zero(&lines).ok_or_else(|| {
-            Error::invalid(format_args!("{subject}: lines count from 1, and upwards"))
-        })?;
+        let shown = from_zero(&subject, &lines)?;
+        if shown.is_empty() {
+            return Err(miscounted(&subject));
+        }
         let reading = self.look(&subject, Keep::Text)?;
         if reading.seen(&subject)? == Seen::Absent {
             self.accept(Record::of(&subject, &reading)?)?;
             return Err(self.not_found(&subject));
         }
-        self.note_lines(&subject, &reading, shown.clone())?;
-        let lines = lines::split(reading.content.as_deref().unwrap_or_default());
+        let whole = Record::of(&subject, &reading)?;
+        let after = |earlier: Option<&Record>| {
+            Record::after_lines(earlier, &whole, &reading, shown.clone())
+        };
+        self.put(after(None)?, |earlier, first_read| match earlier {
+            Some(earlier) => after(Some(&earlier)).unwrap_or(earlier),
+            None => first_read,
+        })?;
+        let lines = split_lines(reading.content.as_deref().unwrap_or_default());
         Ok(lines.skip(shown.start).take(shown.len()).collect::<Vec<_>>().concat())
     }
-
-    /// Records that lines `shown` of `reading`, counted from 0, were seen.
-    pub(crate) fn note_lines(
-        &self,
-        subject: &Subject,
-        reading: &Reading,
-        shown: Range<usize>,
-    ) -> Result<()> {
-        let first_read =
-            Record::after_lines(None, &Record::of(subject, reading)?, reading, shown.clone())?;
-        self.put(first_read, |earlier, first_read| match earlier {
-            Some(earlier) => {
-                let merged =
-                    Record::after_lines(Some(&earlier), &first_read, reading, shown.clone());
-                merged
-                    .map(|merged| Record { required: earlier.required, ..merged })
-                    .unwrap_or(earlier)
-            }
-            None => first_read,
-        })
-    }
 }
 
-pub(crate) fn accept(earlier: Option<Record>, record: Record) -> Record {
-    match earlier {
-        Some(earlier) if earlier.subject.is_claim() => earlier,
-        earlier => Record {
-            required: record.required || earlier.is_some_and(|earlier| earlier.required),
-            ..record
-        },
-    }
-}
-
-fn from_zero(lines: &impl RangeBounds<usize>) -> Option<Range<usize>> {
+/// Lines that count from 1, as a range that counts from 0.
+pub(super) fn from_zero(
+    subject: &Subject,
+    lines: &impl RangeBounds<usize>,
+) -> Result<Range<usize>> {
     let start = match lines.start_bound() {
-        Bound::Included(first) => first.checked_sub(1)?,
-        Bound::Excluded(before) => *before,
-        Bound::Unbounded => 0,
+        Bound::Included(first) => first.checked_sub(1),
+        Bound::Excluded(before) => Some(*before),
+        Bound::Unbounded => Some(0),
     };
     let end = match lines.end_bound() {
-        Bound::Included(last) => *last,
-        Bound::Excluded(after) => after.checked_sub(1)?,
-        Bound::Unbounded => usize::MAX,
+        Bound::Included(last) => Some(*last),
+        Bound::Excluded(after) => after.checked_sub(1),
+        Bound::Unbounded => Some(usize::MAX),
     };
-    (start < end).then_some(start..end)
+    match start.zip(end) {
+        Some((start, end)) if start <= end => Ok(start..end),
+        _ => Err(miscounted(subject)),
+    }
+}
+
+fn miscounted(subject: &Subject) -> Error {
+    Error::invalid(format_args!("{subject}: lines count from 1, and upwards"))
 }

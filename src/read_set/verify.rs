@@ -1,10 +1,11 @@
 //! Checking a set.
 
 use super::ReadSet;
-use super::ledger::Renewal;
-use crate::check::{Checked, Checker, PAGE_LEN, Page, Rules};
-use crate::record::Record;
-use crate::{Reason, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Work};
+use super::storage::Renewal;
+use crate::evidence::Record;
+use crate::guard::{CheckOptions, Checked, Checker, PAGE_LEN, Page};
+use crate::sources::Keep;
+use crate::{ChangeKind, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Work};
 
 /// Knows what some subjects were derived from.
 pub(crate) trait Upstream: Send + Sync {
@@ -25,7 +26,7 @@ impl ReadSet {
     /// An empty set is unknown. Fresh is a statement about this moment: only
     /// [`ReadSet::write`] closes the gap between check and act, and only for its own target.
     pub fn verify(&self) -> Report {
-        self.verify_all(self.upstream.as_deref(), false).unwrap_or_else(Report::failed)
+        self.verify_all(self.manifest()).unwrap_or_else(Report::failed)
     }
 
     /// Checks only these subjects. One that the set does not hold is unknown.
@@ -38,18 +39,21 @@ impl ReadSet {
             });
             let mut unread = Vec::new();
             for subject in subjects {
-                let others = self.spellings(&subject, None)?;
+                let others = self.aliases(&subject, None)?;
                 if others.is_empty() {
-                    unread
-                        .push(Verdict::Unknown(Reason::new(Some(&subject), ReasonKind::NeverRead)));
+                    unread.push(Verdict::unknown(&subject, ReasonKind::NeverRead));
                 }
                 records.extend(others);
             }
-            let (mut findings, work) = self.check_records(&records, self.upstream.as_deref())?;
+            let (mut findings, work) = self.check_records(&records, self.manifest())?;
             findings.extend(unread);
             Ok(Report::new(findings, work))
         };
         check().unwrap_or_else(Report::failed)
+    }
+
+    fn manifest(&self) -> Option<&dyn Upstream> {
+        self.upstream.as_deref().filter(|_| self.follows_manifest)
     }
 
     /// The records of these sorted subjects, in order.
@@ -58,7 +62,7 @@ impl ReadSet {
         if subjects.len() <= CHEAPER_THAN_A_SCAN {
             return subjects
                 .iter()
-                .filter_map(|subject| self.ledger.get(subject).transpose())
+                .filter_map(|subject| self.storage.get(subject).transpose())
                 .collect();
         }
         self.select(|record| {
@@ -66,17 +70,10 @@ impl ReadSet {
         })
     }
 
-    pub(crate) fn verify_all(
-        &self,
-        upstream: Option<&dyn Upstream>,
-        identify: bool,
-    ) -> Result<Report> {
-        let pages = self.ledger.pages()?;
-        let (findings, work) = self.check_pages(
-            &pages.iter().map(|page| &**page).collect::<Vec<_>>(),
-            upstream,
-            identify,
-        )?;
+    pub(crate) fn verify_all(&self, upstream: Option<&dyn Upstream>) -> Result<Report> {
+        let pages = self.storage.pages()?;
+        let (findings, work) =
+            self.check_pages(&pages.iter().map(|page| &**page).collect::<Vec<_>>(), upstream)?;
         Ok(Report::new(findings, work))
     }
 
@@ -86,19 +83,18 @@ impl ReadSet {
         upstream: Option<&dyn Upstream>,
     ) -> Result<(Vec<Verdict>, Work)> {
         let pages: Vec<_> = records.chunks(PAGE_LEN).collect();
-        self.check_pages(&pages.iter().map(|page| page as _).collect::<Vec<_>>(), upstream, false)
+        self.check_pages(&pages.iter().map(|page| page as _).collect::<Vec<_>>(), upstream)
     }
 
-    pub(crate) fn check_pages(
+    fn check_pages(
         &self,
         pages: &[&dyn Page],
         upstream: Option<&dyn Upstream>,
-        identify: bool,
     ) -> Result<(Vec<Verdict>, Work)> {
         let checker = Checker {
             sources: &self.sources,
-            rules: Rules { trust: self.trust, identify },
-            complete: &|subject| self.ledger.get(subject).ok().flatten(),
+            options: CheckOptions { trust: self.trust, identify: self.wants_digests },
+            complete: &|subject| self.storage.get(subject).ok().flatten(),
             progress: self.progress.as_deref(),
         };
         let (checked, mut work) = checker.check(pages)?;
@@ -111,12 +107,26 @@ impl ReadSet {
         if let Some(upstream) = upstream
             && !upstream.is_empty()?
         {
-            findings.extend(upstream.follow(self, &self.every_spelling(pages)?, &mut work)?);
+            findings.extend(upstream.follow(self, &self.every_alias(pages)?, &mut work)?);
+        }
+        if self.wants_digests {
+            findings.iter_mut().for_each(|finding| self.add_digest(finding));
         }
         Ok((findings, work))
     }
 
-    fn every_spelling(&self, pages: &[&dyn Page]) -> Result<Vec<Subject>> {
+    /// Hashes a changed input that the manifest judged by its stamp alone.
+    fn add_digest(&self, finding: &mut Verdict) {
+        if let Verdict::Drifted(change) = finding
+            && change.now.is_none()
+            && change.cause().is_file()
+            && matches!(change.kind(), ChangeKind::Modified { .. } | ChangeKind::Appeared)
+        {
+            change.now = self.look(change.cause(), Keep::Nothing).ok().and_then(|now| now.digest);
+        }
+    }
+
+    fn every_alias(&self, pages: &[&dyn Page]) -> Result<Vec<Subject>> {
         let mut subjects = Vec::new();
         for page in pages {
             // How an output was made says nothing about its absence.
@@ -140,7 +150,7 @@ impl ReadSet {
         let renewals: Vec<_> = checked.iter().filter_map(renewal).collect();
         if !renewals.is_empty() {
             // The verdicts stand without this, so a read-only store or a full disk only costs the next check time.
-            let _ = self.ledger.renew(&renewals);
+            let _ = self.storage.renew(&renewals);
         }
     }
 }

@@ -4,18 +4,13 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError};
 
 use super::ReadSet;
-use crate::judge::Seen;
-use crate::links::{real_entry, real_path};
-use crate::names::Names;
-use crate::reading::Reading;
-use crate::record::{Detail, Record};
-use crate::source::Keep;
-use crate::subject::LIST;
-use crate::write::{Intent, Landed, Writer, update};
-use crate::{
-    Error, ErrorKind, Freshness, Result, Source, Subject, ToSubject, Token, Verdict, Witness,
-    Written, sys,
-};
+use crate::evidence::{Detail, Reading, Record, Seen, Token};
+use crate::guard::{Intent, Landed, Writer, update};
+use crate::sources::Keep;
+use crate::subject::{LIST, Names};
+use crate::sys::{self, real_entry, real_path};
+use crate::verdict::HeldBy;
+use crate::{Error, ErrorKind, Freshness, Result, Source, Subject, ToSubject, Verdict, Written};
 
 impl ReadSet {
     /// Replaces a subject if the set has seen all of it as it now is, or creates it
@@ -34,6 +29,20 @@ impl ReadSet {
     ///
     /// Other changes to the file come back as [`Written::notice`] and remain drift.
     /// They refuse the edit if the read kept no line hashes, as [`ReadSet::read`] does not.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("plan.toml");
+    /// # let reads = drift_witness::ReadSet::new(folder.path())?;
+    /// std::fs::write(&path, "step = 1\nowner = 'a'\n")?;
+    /// reads.read_to_string(&path)?;
+    /// std::fs::write(&path, "step = 1\nowner = 'b'\n")?; // someone else
+    ///
+    /// let written = reads.edit(&path, "step = 1", "step = 2")?;
+    /// assert_eq!(std::fs::read_to_string(&path)?, "step = 2\nowner = 'b'\n");
+    /// assert_eq!(written.notice.unwrap().hunks()[0].line, 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn edit(
         &self,
         subject: impl ToSubject,
@@ -56,6 +65,14 @@ impl ReadSet {
     ///
     /// If someone else writes first, `transform` runs again on their bytes, for up
     /// to 30 seconds. It counts as a read, so if the set had seen other bytes it stays drifted.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # let reads = drift_witness::ReadSet::new(folder.path())?;
+    /// reads.update("log.txt", |old| Ok([old.unwrap_or_default(), b"done\n"].concat()))?;
+    /// assert_eq!(reads.read("log.txt")?, b"done\n");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn update(
         &self,
         subject: impl ToSubject,
@@ -75,19 +92,20 @@ impl ReadSet {
         self.resolve(&mut Record::new(subject, Seen::Absent, Detail::None))?;
         let source = self.source_to_write(subject)?;
         let known = |now: &Reading| {
-            base.clone().map_or_else(|| self.spellings(subject, Some(now)), |base| Ok(vec![base]))
+            base.clone().map_or_else(|| self.aliases(subject, Some(now)), |base| Ok(vec![base]))
         };
         let writer = Writer {
             source: &*source,
             files: &self.sources.files,
             subject,
+            held_by: HeldBy::Set,
             known: &known,
             gate: &|| self.require_required(),
         };
         let mut landed = writer.write(intent)?;
         let mut record = || {
             if base.is_some() {
-                landed.known = self.spellings(subject, Some(&landed.before))?;
+                landed.known = self.aliases(subject, Some(&landed.before))?;
             }
             self.note_write(subject, &landed, base.is_some())
         };
@@ -97,14 +115,8 @@ impl ReadSet {
                 format_args!("{subject} was written, but that could not be recorded: {error}"),
             )
         })?;
-        let notice = next.drift(&landed.after);
-        let origin = source.origin(subject).map(Arc::new);
-        let absolute = self.sources.root().absolute(subject);
-        let alone = Record { subject: absolute, origin, real: None, ..next };
-        Ok(Written {
-            notice,
-            witness: Witness::new(alone, subject.local_path().is_none().then_some(source)),
-        })
+        let notice = landed.notice(&next, HeldBy::Set);
+        Ok(Written { notice, witness: self.detach(next, Some(source)) })
     }
 
     /// What was read from one place allows no write to another.
@@ -116,19 +128,19 @@ impl ReadSet {
     }
 
     fn require_required(&self) -> Result<()> {
-        if !self.ledger.may_require() {
+        if !self.storage.may_require() {
             return Ok(());
         }
         let required = self.select(|record| record.required.then(|| record.clone()))?;
         let (findings, _) = self.check_records(&required, None)?;
         match findings.iter().map(Verdict::freshness).max() {
             None => Ok(()),
-            Some(Freshness::Drifted) => Err(Error::stopped(ErrorKind::Refused, findings)),
-            Some(_) => Err(Error::stopped(ErrorKind::Unknown, findings)),
+            Some(Freshness::Drifted) => Err(Error::not_written(ErrorKind::Refused, findings)),
+            Some(_) => Err(Error::not_written(ErrorKind::Unknown, findings)),
         }
     }
 
-    /// Takes in the set's own write, under every spelling, and returns the subject's new record.
+    /// Takes in the set's own write, under every alias, and returns the subject's new record.
     fn note_write(
         &self,
         subject: &Subject,
@@ -138,44 +150,23 @@ impl ReadSet {
         let root = self.sources.root();
         // Removing one link leaves the file under its other names.
         let is_affected = |other: &Subject| {
-            landed.after.digest().is_some() || !root.locate(other.as_str()).exists()
+            landed.after.digest.is_some() || !root.locate(other.as_str()).exists()
         };
-        let others = landed
-            .known
-            .iter()
-            .map(|record| &record.subject)
-            .filter(|other| *other != subject && is_affected(other));
-        let mut own = None;
-        for spelling in others.chain([subject]) {
-            // A spelling that is new to the set knows what the others did.
-            let inherited = landed
-                .known
-                .first()
-                .map(|record| Record { subject: spelling.clone(), ..record.clone() });
-            self.put(landed.advance(spelling, inherited)?, |earlier, first| {
-                let read_twice = counts_as_read
-                    && earlier
-                        .as_ref()
-                        .is_some_and(|earlier| earlier.drift(&landed.before).is_some());
-                let next = earlier
-                    .and_then(|earlier| landed.advance(spelling, Some(earlier)).ok())
-                    .unwrap_or_else(|| first.clone());
-                own = Some(next.clone());
-                Record {
-                    read_twice: read_twice || next.read_twice,
-                    real: first.real,
-                    origin: first.origin,
-                    ..next
-                }
-            })?;
-        }
+        let mut known = landed.known.clone();
+        known.retain(|record| record.subject == *subject || is_affected(&record.subject));
+        let mut revised = self.revise(subject, &known, |alias, earlier| {
+            let has_changed = |earlier: &Record| earlier.drift(&landed.before).is_some();
+            let read_twice = counts_as_read && earlier.is_some_and(has_changed);
+            let next = landed.advance(alias, earlier.cloned())?;
+            Ok(Record { read_twice: read_twice || next.read_twice, ..next })
+        })?;
         if let Some(path) = subject
             .as_path()
-            .filter(|_| landed.before.digest().is_some() != landed.after.digest().is_some())
+            .filter(|_| landed.before.digest.is_some() != landed.after.digest.is_some())
         {
-            self.note_own_name(&root.locate(path), landed.after.digest().is_some())?;
+            self.note_own_name(&root.locate(path), landed.after.digest.is_some())?;
         }
-        own.map_or_else(|| landed.advance(subject, None), Ok)
+        revised.pop().map_or_else(|| landed.advance(subject, None), Ok)
     }
 
     /// Adds or drops one name in the set's listings, and leaves everyone else's changes as drift.
@@ -200,7 +191,7 @@ impl ReadSet {
                 name.file_name() == entry.file_name()
                     && real_entry(&folder.join(name)).is_ok_and(|other| other == entry)
             };
-            self.ledger.amend(std::slice::from_ref(&listing), &mut |_, record| {
+            self.storage.amend(std::slice::from_ref(&listing), &mut |_, record| {
                 let mut record = record?;
                 if let Detail::Names(was) = &record.detail {
                     let names = match created {

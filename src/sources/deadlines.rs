@@ -2,22 +2,16 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::Subject;
+use crate::util::Deadline;
+use crate::{Error, ErrorKind, Subject};
 
 #[derive(Debug)]
 pub(crate) struct Deadlines {
     pub allowed: Duration,
     /// Subjects that a check has announced and not yet come to, once for each such check.
-    queued: Mutex<HashMap<Subject, Vec<Due>>>,
-}
-
-/// When a call must be over.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Due {
-    started: Instant,
-    allowed: Duration,
+    queued: Mutex<HashMap<Subject, Vec<Deadline>>>,
 }
 
 impl Deadlines {
@@ -29,42 +23,34 @@ impl Deadlines {
         Deadlines { allowed: allowed.min(A_YEAR), queued: Mutex::default() }
     }
 
-    pub fn start(&self) -> Due {
-        Due { started: Instant::now(), allowed: self.allowed }
+    pub fn start(&self) -> Deadline {
+        Deadline::after(self.allowed)
     }
 
     /// A check surveys its subjects and then observes each. Their time runs from the
     /// survey, so that a queue of dead servers takes one deadline and not one each.
-    pub fn queue(&self, subjects: &[&Subject], due: Due) {
+    pub fn queue(&self, subjects: &[&Subject], deadline: Deadline) {
         let mut queued = self.queued.lock().unwrap_or_else(PoisonError::into_inner);
         for subject in subjects {
-            queued.entry(Subject::clone(subject)).or_default().push(due);
+            queued.entry(Subject::clone(subject)).or_default().push(deadline);
         }
     }
 
-    pub fn of(&self, subject: &Subject) -> Due {
+    pub fn of(&self, subject: &Subject) -> Deadline {
         let mut queued = self.queued.lock().unwrap_or_else(PoisonError::into_inner);
         let mut checks = queued.remove(subject).unwrap_or_default();
-        let due = checks.pop();
+        let deadline = checks.pop();
         if !checks.is_empty() {
             queued.insert(subject.clone(), checks);
         }
-        due.unwrap_or_else(|| self.start())
+        deadline.unwrap_or_else(|| self.start())
     }
 }
 
-impl Due {
-    /// `None` once the time is up.
-    pub fn left(self) -> Option<Duration> {
-        self.allowed.checked_sub(self.started.elapsed()).filter(|left| !left.is_zero())
-    }
-
-    /// As much time again, from now.
-    pub fn renewed(self) -> Due {
-        Due { started: Instant::now(), ..self }
-    }
-
-    pub fn missed(self) -> String {
-        format!("timed out at the deadline of {:?}", self.allowed)
+/// Gives a source's failure its own kind if it came at the deadline.
+pub(crate) fn timed_out_if_late(deadline: Deadline) -> impl Fn(Error) -> Error {
+    move |error| match error.kind() {
+        ErrorKind::Source if deadline.left().is_none() => error.with_kind(ErrorKind::TimedOut),
+        _ => error,
     }
 }

@@ -6,8 +6,7 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use super::listing::entries;
 use crate::error::{At, is_absence};
-use crate::names::Names;
-use crate::root::{Root, fixed_folder};
+use crate::subject::{Names, Root, fixed_folder};
 use crate::{Error, Result, sys};
 
 enum Step {
@@ -70,7 +69,7 @@ fn exists(path: &Path) -> Result<bool> {
 
 fn compile(rest: &str, pattern: &str) -> Result<Vec<Step>> {
     // Each `**` multiplies the walk by the depth of the tree.
-    const MOST_DESCENTS: usize = 4;
+    const MAX_DESCENTS: usize = 4;
     let bad = |why: &dyn std::fmt::Display| {
         Error::invalid(format_args!("glob:{pattern} is not a pattern: {why}"))
     };
@@ -81,8 +80,8 @@ fn compile(rest: &str, pattern: &str) -> Result<Vec<Step>> {
         Some(&"**") => parts.push("*"),
         Some(_) => {}
     }
-    if parts.iter().filter(|part| **part == "**").count() > MOST_DESCENTS {
-        return Err(bad(&format_args!("it has more than {MOST_DESCENTS} `**`")));
+    if parts.iter().filter(|part| **part == "**").count() > MAX_DESCENTS {
+        return Err(bad(&format_args!("it has more than {MAX_DESCENTS} `**`")));
     }
     let step = |part: &str| match part {
         "**" => Ok(Step::Descend),

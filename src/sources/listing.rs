@@ -6,10 +6,10 @@ use std::path::Path;
 
 use super::glob;
 use crate::error::{At, is_absence};
-use crate::names::Names;
-use crate::root::Root;
-use crate::subject::{GLOB, LIST};
-use crate::{Observation, Result, Sink, Source, Subject, Token};
+use crate::evidence::{Observation, Token};
+use crate::sources::Sink;
+use crate::subject::{GLOB, LIST, Names, Root};
+use crate::{Result, Source, Subject};
 
 /// A folder's stamp has no write barrier and says nothing of subfolders, so every check lists.
 pub(crate) struct Listings(pub Root);

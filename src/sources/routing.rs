@@ -6,9 +6,8 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use super::{Files, Git, Listings, refuse_credentials};
-use crate::record::{Origin, Record};
-use crate::root::Root;
-use crate::subject::GIT;
+use crate::evidence::{Origin, Record};
+use crate::subject::{GIT, Root};
 use crate::{Error, ErrorKind, Result, Source, Subject};
 
 /// The origin of a git ref in a set, whose name says which repository it is of.

@@ -6,11 +6,11 @@ use std::path::Path;
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::seal::{blob, seal, unseal};
-use super::{Attempt, Store, connect};
+use super::codec::{blob, decode, encode};
+use super::{Store, StoreResult, connect};
 use crate::error::At;
+use crate::evidence::Record;
 use crate::manifest::node::Node;
-use crate::record::Record;
 use crate::{Digest, Result, Subject, sys};
 
 /// What a store holds, leaving out the stamps that any check may renew.
@@ -55,31 +55,31 @@ impl Store {
     }
 }
 
-fn contents(connection: &Connection) -> Attempt<Contents> {
+fn contents(connection: &Connection) -> StoreResult<Contents> {
     let (mut reads, mut claims, mut held) =
         (blake3::Hasher::new(), blake3::Hasher::new(), Vec::new());
     let sql = "SELECT name, body FROM scopes JOIN pages ON scope = id ORDER BY name, first";
     each_row(connection, sql, |scope, body| {
-        for record in unseal::<Vec<Record>>(body)? {
+        for record in decode::<Vec<Record>>(body)? {
             let seen = (scope.clone(), record.subject, record.seen.digest());
             match seen.1.is_claim() {
                 true => held.push(seen),
-                false => drop(reads.update(&seal(&(seen, record.read_twice))?)),
+                false => drop(reads.update(&encode(&(seen, record.read_twice))?)),
             }
         }
         Ok(())
     })?;
     each_row(connection, "SELECT '', body FROM nodes ORDER BY id", |_, body| {
-        let node: Node = unseal(body)?;
+        let node: Node = decode(body)?;
         let made = node.made.as_ref().map(|made| (made.digest, made.invalidated, &made.inputs));
-        reads.update(&seal(&(node.subject(), made))?);
+        reads.update(&encode(&(node.subject(), made))?);
         Ok(())
     })?;
     let sql =
         "SELECT area || '/' || name, body FROM notes WHERE area != 'move' ORDER BY area, name";
     each_row(connection, sql, |name, body| {
         let hasher = if name.starts_with("claim/") { &mut claims } else { &mut reads };
-        hasher.update(&seal(&(name, body))?);
+        hasher.update(&encode(&(name, body))?);
         Ok(())
     })?;
     let finish = |hasher: blake3::Hasher| Digest(hasher.finalize().into());
@@ -89,8 +89,8 @@ fn contents(connection: &Connection) -> Attempt<Contents> {
 fn each_row(
     connection: &Connection,
     sql: &str,
-    mut visit: impl FnMut(String, &[u8]) -> Attempt<()>,
-) -> Attempt<()> {
+    mut visit: impl FnMut(String, &[u8]) -> StoreResult<()>,
+) -> StoreResult<()> {
     let mut query = connection.prepare(sql)?;
     let mut rows = query.query([])?;
     while let Some(row) = rows.next()? {

@@ -3,12 +3,12 @@
 //! It uses a rollback journal, not a write-ahead log: opening is cheaper, no lock
 //! is held between calls, and a read-only store can still be read.
 
+pub(crate) mod codec;
 pub(crate) mod contents;
 mod nodes;
 pub(crate) mod notes;
 mod schema;
 pub(crate) mod scope;
-pub(crate) mod seal;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -37,25 +37,17 @@ struct Open {
 }
 
 /// What can go wrong inside a transaction. The store adds its path on the way out.
-pub(crate) enum Fault {
-    Sql(rusqlite::Error),
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StoreError {
+    #[error(transparent)]
+    Sql(#[from] rusqlite::Error),
+    #[error("{0}")]
     Damaged(&'static str),
-    Other(Error),
+    #[error(transparent)]
+    Other(#[from] Error),
 }
 
-pub(crate) type Attempt<T> = Result<T, Fault>;
-
-impl From<rusqlite::Error> for Fault {
-    fn from(error: rusqlite::Error) -> Fault {
-        Fault::Sql(error)
-    }
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Fault {
-        Fault::Other(error)
-    }
-}
+pub(crate) type StoreResult<T> = Result<T, StoreError>;
 
 impl Store {
     /// Nothing is opened or created until it is needed.
@@ -78,29 +70,29 @@ impl Store {
     }
 
     /// Runs `work` on one moment's state. With no store yet, the answer is the default.
-    pub fn read<T: Default>(&self, work: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
-        Ok(self.transact(false, work).map_err(|fault| self.explain(fault))?.unwrap_or_default())
+    pub fn read<T: Default>(&self, work: impl FnOnce(&Connection) -> StoreResult<T>) -> Result<T> {
+        Ok(self.transact(false, work).map_err(|error| self.explain(error))?.unwrap_or_default())
     }
 
     /// Runs `work` alone. It is durable when this returns, or undone.
-    pub fn write<T>(&self, work: impl FnOnce(&Connection) -> Attempt<T>) -> Result<T> {
-        let done = self.transact(true, work).map_err(|fault| self.explain(fault))?;
+    pub fn write<T>(&self, work: impl FnOnce(&Connection) -> StoreResult<T>) -> Result<T> {
+        let done = self.transact(true, work).map_err(|error| self.explain(error))?;
         done.ok_or_else(|| self.error("was deleted while in use"))
     }
 
     fn transact<T>(
         &self,
         writes: bool,
-        work: impl FnOnce(&Connection) -> Attempt<T>,
-    ) -> Attempt<Option<T>> {
+        work: impl FnOnce(&Connection) -> StoreResult<T>,
+    ) -> StoreResult<Option<T>> {
         let mut slot = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         if writes && !self.path.exists() {
-            schema::create(&self.path).map_err(|fault| unwritable(self.explain(fault)))?;
+            schema::create(&self.path).map_err(|error| unwritable(self.explain(error)))?;
         }
         let stamp = match sys::stat(&self.path) {
             Err(error) if is_absence(&error) => return Ok(None),
             Ok(sys::Status { other: Some(_), .. }) => {
-                return Err(Fault::Damaged("it is not a regular file"));
+                return Err(StoreError::Damaged("it is not a regular file"));
             }
             found => found.at(&self.path)?.stamp,
         };
@@ -136,19 +128,19 @@ impl Store {
         Ok(Some(done))
     }
 
-    pub fn explain(&self, fault: Fault) -> Error {
+    pub fn explain(&self, error: StoreError) -> Error {
         let damaged = |why: &dyn Display| {
             self.error(format_args!(
                 "is damaged ({why}). Restore it, or move it away to start afresh"
             ))
         };
-        match fault {
-            Fault::Other(error) => error,
-            Fault::Damaged(why) => damaged(&why),
-            Fault::Sql(error) => match error.sqlite_error_code() {
-                Some(ErrorCode::DatabaseBusy) => {
-                    self.error("has been kept busy by another process for half a minute")
-                }
+        match error {
+            StoreError::Other(error) => error,
+            StoreError::Damaged(why) => damaged(&why),
+            StoreError::Sql(error) => match error.sqlite_error_code() {
+                Some(ErrorCode::DatabaseBusy) => self
+                    .error("has been kept busy by another process for half a minute")
+                    .with_kind(ErrorKind::TimedOut),
                 Some(ErrorCode::ReadOnly) => self.error(format_args!("is read-only. {SET_STATE}")),
                 Some(ErrorCode::CannotOpen) => self.error(format_args!(
                     "cannot be used: {error}. If it is read-only here: {SET_STATE}"
@@ -158,7 +150,8 @@ impl Store {
                     damaged(&error)
                 }
                 Some(_) => self.error(format_args!("cannot be used: {error}")),
-            },
+            }
+            .with_source(error),
         }
     }
 
@@ -175,7 +168,8 @@ pub(crate) fn unwritable(error: Error) -> Error {
         ErrorKind::Io(PermissionDenied | ReadOnlyFilesystem) => Error::new(
             ErrorKind::Store,
             format_args!("nothing can be recorded in {error}. {SET_STATE}"),
-        ),
+        )
+        .with_source(error),
         _ => error,
     }
 }

@@ -4,10 +4,10 @@ use std::sync::{Mutex, PoisonError};
 
 use rusqlite::{Connection, OptionalExtension};
 
-use super::seal::{append, blob, key, seal, unseal};
-use super::{Attempt, Store};
-use crate::manifest::node::{Id, Key, Node, Nodes, Shelf, Table, key_of};
-use crate::parallel::{self, Threads};
+use super::codec::{append, blob, decode, encode, key};
+use super::{Store, StoreResult};
+use crate::manifest::node::{Id, Key, Node, NodeStorage, Nodes, Table, key_of};
+use crate::util::parallel;
 use crate::{Result, sys};
 
 struct Rows<'a> {
@@ -15,7 +15,7 @@ struct Rows<'a> {
     connection: &'a Connection,
 }
 
-impl Shelf for Store {
+impl NodeStorage for Store {
     fn read(&self, work: &mut dyn FnMut(&dyn Nodes) -> Result<()>) -> Result<()> {
         let exists = Store::read(self, |connection| {
             Ok(work(&Rows { store: self, connection }).map(|()| true)?)
@@ -32,10 +32,10 @@ impl Rows<'_> {
     fn run<T>(
         &self,
         sql: &str,
-        work: impl FnOnce(&mut rusqlite::Statement<'_>) -> Attempt<T>,
+        work: impl FnOnce(&mut rusqlite::Statement<'_>) -> StoreResult<T>,
     ) -> Result<T> {
         let attempt = || work(&mut *self.connection.prepare_cached(sql)?);
-        attempt().map_err(|fault| self.store.explain(fault))
+        attempt().map_err(|error| self.store.explain(error))
     }
 }
 
@@ -48,7 +48,7 @@ impl Nodes for Rows<'_> {
 
     fn get(&self, id: Id) -> Result<Node> {
         self.run("SELECT body FROM nodes WHERE id = ?", |query| {
-            unseal(&query.query_row([id], |row| row.get::<_, Vec<u8>>(0))?)
+            decode(&query.query_row([id], |row| row.get::<_, Vec<u8>>(0))?)
         })
     }
 
@@ -73,12 +73,12 @@ impl Nodes for Rows<'_> {
                 .collect();
             parallel::try_map(
                 &runs,
-                Threads::for_cores(runs.len()),
-                |(places, spans)| -> Attempt<()> {
+                parallel::threads_for(runs.len()),
+                |(places, spans)| -> StoreResult<()> {
                     for (place, span) in
                         places.lock().unwrap_or_else(PoisonError::into_inner).iter_mut().zip(*spans)
                     {
-                        *place = Some(unseal(&bytes[span.clone()])?);
+                        *place = Some(decode(&bytes[span.clone()])?);
                     }
                     Ok(())
                 },
@@ -98,7 +98,7 @@ impl Nodes for Rows<'_> {
         let sql = "INSERT INTO nodes VALUES (?1, ?2, ?3) ON CONFLICT(id) DO UPDATE SET body = ?3";
         self.run(sql, |query| {
             Ok(query
-                .execute((node.id, key_bytes(&key_of(&node.latest)), seal(&node)?))
+                .execute((node.id, key_bytes(&key_of(&node.latest)), encode(&node)?))
                 .map(drop)?)
         })
     }

@@ -1,31 +1,59 @@
 //! Small named values: claim records, effect histories, probe results, what an agent was told.
 
+use std::fmt;
+use std::sync::Arc;
+
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::seal::{seal, unseal};
-use super::{Attempt, Store};
+use super::codec::{decode, encode};
+use super::{Store, StoreResult};
 use crate::Result;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Notes<'a> {
-    pub store: &'a Store,
-    pub area: &'a str,
+/// Small named values in a project's store.
+///
+/// They are encoded by position, so a type that changes its shape needs a new name.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let project = drift_witness::Project::init(folder.path())?;
+/// let notes = project.notes("release")?;
+/// notes.amend("attempts", |count: &mut Option<u32>| *count.get_or_insert(0) += 1)?;
+/// assert_eq!(notes.get("attempts")?, Some(1u32));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Notes {
+    store: Arc<Store>,
+    area: String,
 }
 
-impl Notes<'_> {
+impl Store {
+    pub fn notes(self: &Arc<Store>, area: impl Into<String>) -> Notes {
+        Notes { store: self.clone(), area: area.into() }
+    }
+}
+
+impl fmt::Debug for Notes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Notes").field(&self.area).finish()
+    }
+}
+
+impl Notes {
+    /// The note of this name.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         self.store.read(|connection| self.find(connection, name))
     }
 
-    pub fn all<T: DeserializeOwned>(&self) -> Result<Vec<(String, T)>> {
+    pub(crate) fn all<T: DeserializeOwned>(&self) -> Result<Vec<(String, T)>> {
         self.store.read(|connection| {
             let mut query = connection
                 .prepare_cached("SELECT name, body FROM notes WHERE area = ? ORDER BY name")?;
             query
-                .query_and_then([self.area], |row| {
-                    Ok((row.get(0)?, unseal(super::seal::blob(row, 1)?)?))
+                .query_and_then([&self.area], |row| {
+                    Ok((row.get(0)?, decode(super::codec::blob(row, 1)?)?))
                 })?
                 .collect()
         })
@@ -43,19 +71,23 @@ impl Notes<'_> {
             match note {
                 Some(note) => connection.execute(
                     "INSERT INTO notes VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET body = ?3 WHERE body != ?3",
-                    (self.area, name, seal(&note)?),
+                    (&self.area, name, encode(&note)?),
                 )?,
-                None => connection.execute("DELETE FROM notes WHERE area = ? AND name = ?", (self.area, name))?,
+                None => connection.execute("DELETE FROM notes WHERE area = ? AND name = ?", (&self.area, name))?,
             };
             Ok(result)
         })
     }
 
-    fn find<T: DeserializeOwned>(&self, connection: &Connection, name: &str) -> Attempt<Option<T>> {
+    fn find<T: DeserializeOwned>(
+        &self,
+        connection: &Connection,
+        name: &str,
+    ) -> StoreResult<Option<T>> {
         let mut query =
             connection.prepare_cached("SELECT body FROM notes WHERE area = ? AND name = ?")?;
         let body: Option<Vec<u8>> =
-            query.query_row((self.area, name), |row| row.get(0)).optional()?;
-        body.as_deref().map(unseal).transpose()
+            query.query_row((&self.area, name), |row| row.get(0)).optional()?;
+        body.as_deref().map(decode).transpose()
     }
 }

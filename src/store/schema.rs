@@ -6,13 +6,13 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
-use super::{Attempt, Fault};
+use super::{StoreError, StoreResult};
 use crate::error::At;
 use crate::sys;
 
 pub(super) const VERSION: i64 = crate::format::CURRENT as i64;
 
-/// Each `body` is sealed: see `seal`. A row of `pages` holds a sorted run of a scope's
+/// Each `body` is encoded: see `encode`. A row of `pages` holds a sorted run of a scope's
 /// records, because reading a row costs a fair share of a `stat`.
 const TABLES: &str = "
     CREATE TABLE scopes(id INTEGER PRIMARY KEY, name TEXT UNIQUE, subjects INT, updated INT);
@@ -24,11 +24,11 @@ const TABLES: &str = "
 ";
 
 /// The store is built under another name, so one that is empty or has no tables is damage.
-pub(super) fn create(path: &Path) -> Attempt<()> {
+pub(super) fn create(path: &Path) -> StoreResult<()> {
     let folder = path.parent().unwrap_or(path);
     sys::create_private_folder(folder).at(folder)?;
     let draft = folder.join(format!("{}.new", sys::nonce()));
-    let build = || -> Attempt<()> {
+    let build = || -> StoreResult<()> {
         let ignore = folder.join(".gitignore");
         if !ignore.exists() {
             fs::write(&draft, "*\n").and_then(|()| fs::rename(&draft, &ignore)).at(&ignore)?;
@@ -48,14 +48,14 @@ pub(super) fn create(path: &Path) -> Attempt<()> {
     built
 }
 
-pub(super) fn version(connection: &Connection) -> Attempt<i64> {
+pub(super) fn version(connection: &Connection) -> StoreResult<i64> {
     match connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))? {
-        ..1 => Err(Fault::Damaged("it is empty, or another program's")),
+        ..1 => Err(StoreError::Damaged("it is empty, or another program's")),
         version => Ok(version),
     }
 }
 
 /// Marks the store as of this format, which reads every earlier value as it is.
-pub(super) fn upgrade(connection: &Connection) -> Attempt<()> {
+pub(super) fn upgrade(connection: &Connection) -> StoreResult<()> {
     Ok(connection.pragma_update(None, "user_version", VERSION)?)
 }

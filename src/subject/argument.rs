@@ -8,16 +8,24 @@ use std::path::Path;
 use camino::Utf8Path;
 
 use super::{Subject, is_built_in, prefix};
-use crate::credentials::refuse_credentials;
+use crate::subject::refuse_credentials;
 use crate::{Error, ErrorKind, Result};
 
 /// A [`Subject`], or a string or path that names a file.
 ///
 /// A path type is taken at its word. A string is checked if no such file exists: `git:HEAD` or
 /// `row:42` is then an error, and so is tracking a pattern or a likely misspelling.
-pub trait ToSubject {
+pub trait ToSubject: sealed::Sealed {
     /// Fails for a path that is not UTF-8.
     fn to_subject(&self) -> Result<Subject>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl<P: AsRef<super::Path>> Sealed for P {}
+    impl Sealed for super::Subject {}
+    impl Sealed for &super::Subject {}
 }
 
 impl<P: AsRef<Path>> ToSubject for P {
@@ -70,7 +78,11 @@ impl Subject {
         }
     }
 
-    pub(super) fn typed_text(&self) -> Option<&str> {
+    pub(crate) fn was_typed(&self) -> bool {
+        self.typed != Typed::No
+    }
+
+    pub(crate) fn typed_text(&self) -> Option<&str> {
         match self.typed {
             Typed::From(start) => Some(&self.text[start.into()..]),
             _ => None,

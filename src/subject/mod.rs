@@ -1,7 +1,9 @@
 //! The name of something that can be witnessed.
 
 mod argument;
-mod misspelling;
+mod credentials;
+mod names;
+mod root;
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -10,10 +12,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use argument::ToSubject;
-pub(crate) use argument::{Typed, require_file, utf8};
-pub(crate) use misspelling::{Case, require_no_misspelling};
+use argument::Typed;
+pub(crate) use argument::{require_file, utf8};
+pub use credentials::refuse_credentials;
+pub(crate) use names::Names;
+pub(crate) use root::{OWN_NAME, Root, fixed_folder};
 
-use crate::Printable;
+use crate::util::Printable;
 
 pub(crate) const GLOB: &str = "glob:";
 pub(crate) const LIST: &str = "list:";

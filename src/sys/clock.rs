@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use crate::token::Stamp;
+use crate::sys::Stamp;
 
 #[derive(Default)]
 pub(crate) struct Clock {

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Descriptor;
-use crate::backoff::Backoff;
+use crate::util::Backoff;
 
-const LEASE_PATIENCE: Duration = Duration::from_secs(10);
+const LEASE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// An open file that the host may be using too. Dropping it leaves the host's locks alone.
 ///
@@ -28,10 +28,10 @@ impl Handle {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
                 opened => return opened.map(|descriptor| Handle(Arc::new(descriptor))),
             }
-            let start = || Backoff::new(LEASE_PATIENCE, Duration::from_millis(4));
+            let start = || Backoff::new(LEASE_TIMEOUT, Duration::from_millis(4));
             if !backoff.get_or_insert_with(start).wait() {
                 let message =
-                    format!("another process has kept a lease on it for {LEASE_PATIENCE:?}");
+                    format!("another process has kept a lease on it for {LEASE_TIMEOUT:?}");
                 return Err(io::Error::new(io::ErrorKind::TimedOut, message));
             }
         }

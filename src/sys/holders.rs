@@ -8,7 +8,7 @@ use rustix::fs::{AtFlags, CWD, StatxFlags};
 
 use super::Holders;
 use super::linux::OWN_MARK;
-use crate::token::Stamp;
+use crate::sys::Stamp;
 
 pub(crate) fn holders(file: &Stamp) -> Holders {
     let mut found = Holders::default();

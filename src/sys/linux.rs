@@ -11,7 +11,7 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, SeekFrom};
 use rustix::io::Errno;
 use rustix::ioctl::{Opcode, Updater, opcode};
 
-use crate::token::Stamp;
+use crate::sys::Stamp;
 
 /// Opens a folder that may be searched but not listed.
 pub(super) const SEARCH_ONLY: OFlags = OFlags::PATH;
@@ -81,18 +81,6 @@ pub(crate) fn boot() -> u64 {
         BOOT.store(boot, Ordering::Relaxed);
     }
     boot
-}
-
-/// How often this thread has had to wait, as for a disk. Being preempted does not count.
-#[allow(unsafe_code)]
-pub(crate) fn times_slept() -> u64 {
-    let mut usage = std::mem::MaybeUninit::<libc::rusage>::zeroed();
-    // SAFETY: the call writes one `rusage` or nothing, and all zeros is a valid one.
-    let usage = unsafe {
-        libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr());
-        usage.assume_init()
-    };
-    usage.ru_nvcsw as u64
 }
 
 /// Whether the path exists and has no symlink in it. Resolving it would take a call for each component.

@@ -1,5 +1,6 @@
 //! All platform code, and all `unsafe`.
 
+mod child;
 #[cfg(all(test, target_os = "linux"))]
 pub(crate) mod clock;
 #[cfg(unix)]
@@ -9,6 +10,7 @@ mod handle;
 mod holders;
 #[cfg(target_os = "linux")]
 mod lease;
+mod links;
 #[cfg(target_os = "linux")]
 mod linux;
 #[cfg(target_os = "macos")]
@@ -20,6 +22,7 @@ mod portable;
 mod process;
 #[cfg(any(windows, test))]
 mod sidecar;
+mod stamp;
 #[cfg(target_os = "linux")]
 mod stat;
 mod terminate;
@@ -30,14 +33,17 @@ mod windows;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub(crate) use child::{Output, Process, TimedOut, git_command};
 #[cfg(unix)]
 use descriptor::Descriptor;
 pub(crate) use handle::Handle;
+pub(crate) use links::{follow_links, real_entry, real_path};
 pub(crate) use memory::large_vec;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::*;
 #[cfg(feature = "store")]
 pub(crate) use process::*;
+pub(crate) use stamp::Stamp;
 #[cfg(target_os = "linux")]
 use stat::{revalidate, stat_at, stat_open};
 pub(crate) use terminate::terminate;
@@ -48,7 +54,7 @@ pub(crate) use windows::*;
 #[cfg(target_os = "linux")]
 pub(crate) use {holders::holders, lease::Lease, linux::*};
 
-use crate::token::Stamp;
+use crate::Digest;
 
 /// What `stat` found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,5 +105,5 @@ fn nanos(time: SystemTime) -> i64 {
 pub(crate) fn nonce() -> String {
     let seed =
         format!("{} {} {}", fastrand::u128(..), std::process::id(), nanos(SystemTime::now()));
-    crate::Digest::of(seed).short()
+    Digest::of(seed).short()
 }

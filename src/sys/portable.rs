@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use super::{Handle, Holders, NoLease};
-use crate::token::Stamp;
+use crate::sys::Stamp;
 
 #[cfg(unix)]
 pub(super) const SEARCH_ONLY: rustix::fs::OFlags = rustix::fs::OFlags::RDONLY;
@@ -60,10 +60,6 @@ pub(crate) fn write_barrier(_: &File, _: &Stamp) -> bool {
 }
 
 pub(crate) fn boot() -> u64 {
-    0
-}
-
-pub(crate) fn times_slept() -> u64 {
     0
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::Digest;
-use crate::links::real_entry;
+use crate::sys::real_entry;
 
 /// The same for every spelling of a path, whether or not its file exists yet.
 pub(super) fn name(path: &Path) -> String {
@@ -17,7 +17,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_spelling_of_a_file_has_one_lock() {
+    fn every_alias_of_a_file_has_one_lock() {
         assert_eq!(name(Path::new("Q:/Plans/a.txt")), name(Path::new(r"q:\plans\A.txt")));
         let folder = tempfile::tempdir().unwrap();
         std::fs::create_dir(folder.path().join("sub")).unwrap();

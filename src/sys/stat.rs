@@ -11,7 +11,7 @@ use rustix::path::Arg;
 
 use super::Status;
 use super::unix::{from_stat, nanos, status};
-use crate::token::Stamp;
+use crate::sys::Stamp;
 
 /// An id that no other mount has in this boot. Linux 6.8 brought it.
 const UNIQUE_MOUNT_ID: StatxFlags = StatxFlags::from_bits_retain(0x4000);

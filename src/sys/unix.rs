@@ -12,7 +12,8 @@ use rustix::fs::{CWD, FileType, Mode, OFlags, RawMode, RenameFlags, Stat, XattrF
 use rustix::io::{Errno, retry_on_intr};
 
 use super::{FOLDER, Handle, OWN_MARK, Status};
-use crate::token::Stamp;
+use crate::Result;
+use crate::sys::Stamp;
 
 #[inline]
 pub(super) fn nanos(seconds: i64, nanos: i64) -> i64 {
@@ -231,11 +232,6 @@ fn whole(fill: impl Fn(&mut [u8]) -> Result<usize, Errno>) -> Result<Vec<u8>, Er
 /// Deletes a file that others may have open. Its name is free at once.
 pub(crate) fn unlink(path: &Path) -> io::Result<()> {
     std::fs::remove_file(path)
-}
-
-pub(crate) fn most_descriptors() -> usize {
-    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
-    limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
 }
 
 pub(crate) fn is_mine(status: &Status) -> bool {

@@ -9,7 +9,7 @@ use std::os::windows::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::{FOLDER, Handle, Status, nanos, sidecar};
-use crate::token::Stamp;
+use crate::sys::Stamp;
 
 fn status(metadata: Metadata) -> io::Result<Status> {
     let mtime = nanos(metadata.modified()?);
@@ -133,10 +133,6 @@ pub(crate) fn unlink(path: &Path) -> io::Result<()> {
     let doomed = path.with_extension(format!("{}.tmp", super::nonce()));
     std::fs::rename(path, &doomed)?;
     std::fs::remove_file(doomed)
-}
-
-pub(crate) fn most_descriptors() -> usize {
-    usize::MAX
 }
 
 /// The temporary folder belongs to one user here.

@@ -1,13 +1,14 @@
 //! What drifted, and how to clear it.
 
 use std::fmt;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Chain;
-use crate::printable::some_of;
-use crate::{Digest, Printable, Subject};
+use super::{Chain, Remedy, Words};
+use crate::subject::Names;
+use crate::util::{Printable, some_of};
+use crate::{Digest, Subject, sys};
 
 /// What is no longer as it was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,8 +18,18 @@ pub struct Change {
     pub(crate) chain: Chain,
     /// The hash of what is there now, where the check came by it.
     pub(crate) now: Option<Digest>,
-    /// Whether the subject is an output, which reading again does not mend.
-    pub(crate) of_output: bool,
+    pub(crate) held_by: HeldBy,
+    /// Whether it is the notice of an edit that landed beside it.
+    pub(crate) is_notice: bool,
+    pub(super) words: Words,
+}
+
+/// What keeps the record that a change was found against. The remedy depends on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HeldBy {
+    Set,
+    Witness,
+    Manifest,
 }
 
 /// How a subject differs from what was read.
@@ -72,16 +83,37 @@ pub enum ChangeKind {
 }
 
 /// A run of lines that differs from what was read.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
 pub struct Hunk {
-    /// Where the new lines are now, counted from 1. Empty if lines were only removed.
-    pub lines: Range<usize>,
+    /// Where the new lines start, counted from 1.
+    pub line: usize,
+    /// How many new lines there are.
+    pub added: usize,
     /// How many of the lines that were read they replace.
     pub removed: usize,
     /// The first of the new lines. One finding shows at most 40, cut at 200 characters.
     pub text: Vec<String>,
     /// Identifies the change wherever in the file it has moved to.
-    pub(crate) identity: u64,
+    #[serde(skip)]
+    pub id: u64,
+}
+
+impl ChangeKind {
+    pub(crate) fn of_names(was: &Names, now: &Names) -> ChangeKind {
+        ChangeKind::Membership {
+            added: now.without(was).map(sys::path_from_bytes).collect(),
+            removed: was.without(now).map(sys::path_from_bytes).collect(),
+        }
+    }
+
+    /// For other bytes, of which at most the versions are known.
+    pub(crate) fn of_versions(was: Option<&str>, now: Option<&str>) -> ChangeKind {
+        match was.zip(now).filter(|(was, now)| was != now) {
+            Some((was, now)) => ChangeKind::Superseded { was: was.into(), now: now.into() },
+            None => ChangeKind::Modified { hunks: Vec::new() },
+        }
+    }
 }
 
 impl Change {
@@ -91,7 +123,9 @@ impl Change {
             kind: Arc::new(kind),
             chain: Chain::default(),
             now: None,
-            of_output: false,
+            held_by: HeldBy::Set,
+            is_notice: false,
+            words: Words::default(),
         }
     }
 
@@ -110,7 +144,13 @@ impl Change {
         &self.kind
     }
 
-    pub(crate) fn hunks(&self) -> &[Hunk] {
+    /// The hash of what the cause now holds, if the check read it: see [`with_digests`](crate::ReadSet::with_digests).
+    pub fn digest(&self) -> Option<Digest> {
+        self.now
+    }
+
+    /// The changed lines, if the subject was read as text.
+    pub fn hunks(&self) -> &[Hunk] {
         match self.kind() {
             ChangeKind::Modified { hunks } => hunks,
             _ => &[],
@@ -129,30 +169,32 @@ impl Change {
         }
     }
 
-    fn remedy(&self) -> &'static str {
-        match self.kind() {
-            _ if self.of_output => "Derive it again, or underive it.",
-            _ if self.chain.cause().is_some() => "Derive it again and read it again, or forget it.",
-            _ if self.subject.is_claim() => "Take the claim again, or forget it.",
-            ChangeKind::Deleted | ChangeKind::Replaced { .. } => "Restore it, or forget it.",
-            ChangeKind::ReadTwice => "Refresh it to accept what it is now.",
-            ChangeKind::NeverRead => "Read it first.",
-            ChangeKind::Unseen { .. } => "Read those lines first.",
-            ChangeKind::Torn { .. } => "Copy that over it, or delete the copy and read it again.",
-            _ => "Read it again (refresh) to accept the change.",
+    pub(super) fn remedy(&self) -> Remedy {
+        match (self.kind(), self.held_by) {
+            (_, HeldBy::Manifest) => Remedy::Derive,
+            _ if self.chain.cause().is_some() => Remedy::DeriveAndRefresh,
+            _ if self.subject.is_claim() => Remedy::TakeClaim,
+            (ChangeKind::NeverRead, _) => Remedy::Read,
+            (ChangeKind::Unseen { .. }, _) => Remedy::ReadLines,
+            (ChangeKind::Torn { .. }, _) => Remedy::RecoverCopy,
+            (_, HeldBy::Witness) => Remedy::ReadAgain,
+            (ChangeKind::Deleted | ChangeKind::Replaced { .. }, _) => Remedy::Restore,
+            _ => Remedy::Refresh,
         }
+    }
+
+    /// The new lines that it shows, each after its number.
+    pub fn excerpt(&self) -> impl Iterator<Item = String> {
+        let lines = self.hunks().iter().flat_map(|hunk| (hunk.line..).zip(&hunk.text));
+        lines.map(|(at, line)| format!("{at:>6} | {}", Printable(line.replace('\t', "    "))))
     }
 }
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}. {}", self.summary(), self.remedy())?;
-        for hunk in self.hunks() {
-            for (number, line) in hunk.lines.clone().zip(&hunk.text) {
-                write!(f, "\n{number:>6} | {}", Printable(line.replace('\t', "    ")))?;
-            }
-        }
-        Ok(())
+        let lead = if self.is_notice { "The edit was written, but elsewhere " } else { "" };
+        write!(f, "{lead}{}. {}", self.summary(), self.words.of(self.remedy()))?;
+        self.excerpt().try_for_each(|line| write!(f, "\n{line}"))
     }
 }
 
@@ -196,9 +238,9 @@ impl fmt::Display for ChangeKind {
 
 impl fmt::Display for Hunk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Range { start, end } = self.lines;
+        let (start, end) = (self.line, self.line + self.added);
         let noun = if self.removed == 1 { "line" } else { "lines" };
-        match (self.lines.is_empty(), start) {
+        match (self.added == 0, start) {
             (true, ..=1) => write!(f, "{} {noun} removed at the start", self.removed),
             (true, _) => write!(f, "{} {noun} removed after line {}", self.removed, start - 1),
             (false, _) if self.removed == 0 => write!(f, "{} added", Span(start, end - 1)),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{Change, ChangeKind, Hunk, ReasonKind, Verdict};
+use super::{BasisKind, Change, ChangeKind, ReasonKind, Verdict};
 use crate::Subject;
 
 /// Lists are cut here, or a chain of n stale outputs would print n² names.
@@ -16,21 +16,18 @@ impl Serialize for Verdict {
         map.serialize_entry("subject", &self.subject().map(Subject::to_text))?;
         map.serialize_entry("verdict", &self.freshness())?;
         map.serialize_entry("message", &self.to_string())?;
+        if let Some(remedy) = self.remedy() {
+            map.serialize_entry("remedy", &remedy)?;
+        }
         let cause = match self {
             Verdict::Fresh(_) => None,
             Verdict::Drifted(change) => {
+                map.serialize_entry("change", self.kind())?;
                 describe(change, &mut map)?;
                 change.chain.cause()
             }
             Verdict::Unknown(reason) => {
-                let name = match reason.kind() {
-                    ReasonKind::Empty => "empty",
-                    ReasonKind::NeverRead => "never_read",
-                    ReasonKind::NeverDerived => "never_derived",
-                    ReasonKind::Unsteady => "unsteady",
-                    ReasonKind::Failed(_) => "failed",
-                };
-                map.serialize_entry("reason", name)?;
+                map.serialize_entry("reason", self.kind())?;
                 reason.chain.cause()
             }
         };
@@ -49,48 +46,64 @@ fn describe<M: SerializeMap>(change: &Change, map: &mut M) -> Result<(), M::Erro
     let texts = |names: &[PathBuf]| {
         names.iter().take(LISTED).map(|name| name.display().to_string()).collect::<Vec<_>>()
     };
-    let name = match change.kind() {
+    match change.kind() {
         ChangeKind::Modified { hunks } => {
-            map.serialize_entry("hunks", &hunks[..hunks.len().min(LISTED)])?;
-            "modified"
+            map.serialize_entry("hunks", &hunks[..hunks.len().min(LISTED)])
         }
         ChangeKind::Superseded { was, now } => {
             map.serialize_entry("was", was)?;
-            map.serialize_entry("now", now)?;
-            "superseded"
+            map.serialize_entry("now", now)
         }
         ChangeKind::Membership { added, removed } => {
             map.serialize_entry("added", &texts(added))?;
-            map.serialize_entry("removed", &texts(removed))?;
-            "membership"
+            map.serialize_entry("removed", &texts(removed))
         }
         ChangeKind::Unseen { lines } => {
             let spans: Vec<_> =
                 lines.iter().take(LISTED).map(|lines| [lines.start(), lines.end()]).collect();
-            map.serialize_entry("lines", &spans)?;
-            "unseen"
+            map.serialize_entry("lines", &spans)
         }
-        ChangeKind::Torn { copy } => {
-            map.serialize_entry("copy", &copy.to_string_lossy())?;
-            "torn"
-        }
-        ChangeKind::Deleted => "deleted",
-        ChangeKind::Appeared => "appeared",
-        ChangeKind::Replaced { .. } => "replaced",
-        ChangeKind::ReadTwice => "read_twice",
-        ChangeKind::NeverRead => "never_read",
-        ChangeKind::Invalidated => "invalidated",
-    };
-    map.serialize_entry("change", name)
+        ChangeKind::Torn { copy } => map.serialize_entry("copy", &copy.to_string_lossy()),
+        _ => Ok(()),
+    }
 }
 
-impl Serialize for Hunk {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(4))?;
-        map.serialize_entry("line", &self.lines.start)?;
-        map.serialize_entry("added", &self.lines.len())?;
-        map.serialize_entry("removed", &self.removed)?;
-        map.serialize_entry("text", &self.text)?;
-        map.end()
+impl BasisKind {
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            BasisKind::Token => "token",
+            BasisKind::Digest => "digest",
+            BasisKind::Absence => "absence",
+        }
+    }
+}
+
+impl ChangeKind {
+    pub(super) fn word(&self) -> &'static str {
+        match self {
+            ChangeKind::Modified { .. } => "modified",
+            ChangeKind::Superseded { .. } => "superseded",
+            ChangeKind::Membership { .. } => "membership",
+            ChangeKind::Unseen { .. } => "unseen",
+            ChangeKind::Torn { .. } => "torn",
+            ChangeKind::Deleted => "deleted",
+            ChangeKind::Appeared => "appeared",
+            ChangeKind::Replaced { .. } => "replaced",
+            ChangeKind::ReadTwice => "read_twice",
+            ChangeKind::NeverRead => "never_read",
+            ChangeKind::Invalidated => "invalidated",
+        }
+    }
+}
+
+impl ReasonKind {
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            ReasonKind::Empty => "empty",
+            ReasonKind::NeverRead => "never_read",
+            ReasonKind::NeverDerived => "never_derived",
+            ReasonKind::Unsteady => "unsteady",
+            ReasonKind::Failed(_) => "failed",
+        }
     }
 }

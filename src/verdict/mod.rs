@@ -4,14 +4,21 @@ mod chain;
 mod change;
 mod json;
 mod reason;
+mod remedy;
+mod report;
+mod stop;
 
 use std::fmt;
 
 use serde::Serialize;
 
 pub(crate) use chain::Chain;
+pub(crate) use change::HeldBy;
 pub use change::{Change, ChangeKind, Hunk};
 pub use reason::{Reason, ReasonKind};
+use remedy::Words;
+pub use remedy::{Remedy, Wording};
+pub use report::{Report, Work};
 
 use crate::{Error, ErrorKind, Result, Subject};
 
@@ -19,6 +26,17 @@ use crate::{Error, ErrorKind, Result, Subject};
 ///
 /// It displays as a sentence that names the subject and the way out, and
 /// serialises as the command line's JSON finding.
+///
+/// ```
+/// use drift_witness::Verdict;
+///
+/// match drift_witness::track("Cargo.toml")?.verify() {
+///     Verdict::Fresh(basis) => println!("go ahead, by {:?}", basis.kind()),
+///     Verdict::Drifted(change) => println!("{} {}", change.subject(), change.kind()),
+///     Verdict::Unknown(reason) => println!("cannot tell: {reason}"),
+/// }
+/// # Ok::<(), drift_witness::Error>(())
+/// ```
 #[must_use = "a verdict protects nothing until it is acted on; call `require_fresh`"]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -92,6 +110,45 @@ impl Verdict {
             Verdict::Drifted(_) => Freshness::Drifted,
             Verdict::Unknown(_) => Freshness::Unknown,
         }
+    }
+
+    /// What it rests on, in the word that its JSON has: `token`, `modified`, `failed` and so on.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Verdict::Fresh(basis) => basis.kind.word(),
+            Verdict::Drifted(change) => change.kind().word(),
+            Verdict::Unknown(reason) => reason.kind().word(),
+        }
+    }
+
+    /// What clears it, unless it is fresh.
+    pub fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Verdict::Fresh(_) => None,
+            Verdict::Drifted(change) => Some(change.remedy()),
+            Verdict::Unknown(reason) => Some(reason.remedy()),
+        }
+    }
+
+    /// The same verdict, which displays its remedy in your own words.
+    pub fn worded(mut self, wording: Wording) -> Verdict {
+        match &mut self {
+            Verdict::Fresh(_) => {}
+            Verdict::Drifted(change) => change.words = Words(Some(wording)),
+            Verdict::Unknown(reason) => reason.words = Words(Some(wording)),
+        }
+        self
+    }
+
+    /// The verdict on a subject, or on a whole set, that `error` kept from being checked.
+    pub fn failed(subject: Option<&Subject>, error: &Error) -> Verdict {
+        let mut reason = Reason::new(subject, ReasonKind::Failed(error.kind()));
+        reason.detail = error.with_cause_in_words().into();
+        Verdict::Unknown(reason)
+    }
+
+    pub(crate) fn unknown(subject: &Subject, kind: ReasonKind) -> Verdict {
+        Verdict::Unknown(Reason::new(Some(subject), kind))
     }
 
     /// What it is about. `None` if it is about a whole set, such as an empty one.

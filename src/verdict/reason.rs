@@ -3,15 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Chain;
-use crate::{Error, ErrorKind, Subject};
+use super::{Chain, Remedy, Words};
+use crate::{ErrorKind, Subject};
 
 /// Why neither freshness nor drift could be shown.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reason {
     pub(crate) subject: Option<Subject>,
     kind: ReasonKind,
-    detail: Arc<str>,
+    pub(super) detail: Arc<str>,
+    pub(super) words: Words,
     pub(crate) chain: Chain,
 }
 
@@ -33,13 +34,17 @@ pub enum ReasonKind {
 
 impl Reason {
     pub(crate) fn new(subject: Option<&Subject>, kind: ReasonKind) -> Reason {
-        Reason { subject: subject.cloned(), kind, detail: "".into(), chain: Chain::default() }
+        let (detail, words, chain) = Default::default();
+        Reason { subject: subject.cloned(), kind, detail, words, chain }
     }
 
-    pub(crate) fn failed(subject: Option<&Subject>, error: &Error) -> Reason {
-        Reason {
-            detail: error.to_string().into(),
-            ..Reason::new(subject, ReasonKind::Failed(error.kind()))
+    pub(super) fn remedy(&self) -> Remedy {
+        match self.kind {
+            ReasonKind::Empty => Remedy::Track,
+            ReasonKind::NeverRead => Remedy::Read,
+            ReasonKind::NeverDerived => Remedy::DeriveFirst,
+            ReasonKind::Unsteady => Remedy::Wait,
+            ReasonKind::Failed(_) => Remedy::Mend,
         }
     }
 
@@ -60,22 +65,13 @@ impl fmt::Display for Reason {
             Some(subject) => write!(f, "{subject}{}", self.chain)?,
             None => f.write_str("The set")?,
         }
-        match self.kind {
-            ReasonKind::Empty => {
-                f.write_str(" is empty, so checking it proves nothing. Add to it first.")
-            }
-            ReasonKind::NeverRead => f.write_str(" has not been read. Read it first."),
-            ReasonKind::NeverDerived => {
-                f.write_str(" is not an output in the manifest. Derive it first.")
-            }
-            ReasonKind::Unsteady => {
-                f.write_str(" is being written. Check again when the writer is done.")
-            }
-            ReasonKind::Failed(_) => write!(
-                f,
-                " could not be checked: {}. Check again once that is mended.",
-                self.detail
-            ),
-        }
+        let problem = match self.kind {
+            ReasonKind::Empty => "is empty, so checking it proves nothing",
+            ReasonKind::NeverRead => "has not been read",
+            ReasonKind::NeverDerived => "is not an output in the manifest",
+            ReasonKind::Unsteady => "is being written",
+            ReasonKind::Failed(_) => "could not be checked: ",
+        };
+        write!(f, " {problem}{}. {}", self.detail, self.words.of(self.remedy()))
     }
 }

@@ -6,22 +6,30 @@ mod reader;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
 pub(crate) use read::adopted;
 pub use read::{adopt, create, fetch, glob, list, read, read_to_string, track, update};
 pub use reader::Reader;
 
-use crate::check::{Rules, check, name_unfinished_copy};
-use crate::format::SavedWitness;
-use crate::record::Record;
-use crate::root::Root;
+use crate::evidence::Record;
+use crate::guard::{CheckOptions, Intent, Writer, check, name_unfinished_copy};
 use crate::sources::{Files, Listings, read_elsewhere, unserved};
-use crate::write::{Intent, Writer};
-use crate::{Change, Digest, Reason, Result, Source, Subject, Trust, Verdict, Work};
+use crate::subject::Root;
+use crate::verdict::HeldBy;
+use crate::{AsSource, Change, Digest, Result, Source, Subject, Trust, Verdict, Work};
 
 /// What was seen of one subject: a cheap token, whether that token can be
 /// trusted, and the hash of the bytes that the caller got.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("plan.toml");
+/// # std::fs::write(&path, "step = 1\n")?;
+/// let (_, witness) = drift_witness::read_to_string(&path)?;
+/// let written = witness.edit("step = 1", "step = 2")?; // refused if that line has changed
+/// assert!(written.witness.verify().is_fresh());
+/// assert!(!witness.verify().is_fresh());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// It holds no content. It serialises with a format version and a checksum, and a
 /// later process can load it and verify it. A loaded witness of anything but a file
@@ -33,7 +41,7 @@ pub struct Witness {
     source: Option<Arc<dyn Source>>,
 }
 
-/// A write that landed.
+/// A write that landed. [`Witness`] has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Written {
@@ -61,8 +69,8 @@ impl Witness {
     }
 
     /// Gives a loaded witness the source to check it through.
-    pub fn attach(&mut self, source: &Arc<impl Source>) {
-        self.source = Some(source.clone());
+    pub fn attach(&mut self, source: &Arc<impl AsSource + ?Sized>) {
+        self.source = Some(source.clone().into_dyn());
     }
 
     /// Checks that the subject is as it was read, usually with one `stat`.
@@ -76,19 +84,19 @@ impl Witness {
     /// As [`Witness::verify`], under another policy.
     pub fn verify_with(&self, trust: Trust) -> Verdict {
         let record = self.record();
-        let rules = Rules { trust, identify: false };
+        let options = CheckOptions { trust, identify: false };
         let checked = self.with_source(|source, files| {
-            let mut outcome = check(source, &record, rules, None, &mut Work::default());
+            let mut outcome = check(source, &record, options, None, &mut Work::default());
             if let Some(seen) = outcome.renewal(&record) {
                 *self.lock() = Arc::new(Record { seen: seen.clone(), ..Record::clone(&record) });
             }
             if let Verdict::Drifted(change) = &mut outcome.verdict {
                 name_unfinished_copy(files, change);
+                change.held_by = HeldBy::Witness;
             }
             Ok(outcome.verdict)
         });
-        checked
-            .unwrap_or_else(|error| Verdict::Unknown(Reason::failed(Some(&self.subject), &error)))
+        checked.unwrap_or_else(|error| Verdict::failed(Some(&self.subject), &error))
     }
 
     /// Replaces the subject if it is as witnessed, or creates it if it is still absent.
@@ -120,6 +128,7 @@ impl Witness {
                 source,
                 files,
                 subject: &self.subject,
+                held_by: HeldBy::Witness,
                 known: &|_| Ok(vec![record.clone()]),
                 gate: &|| Ok(()),
             };
@@ -127,7 +136,7 @@ impl Witness {
             let next = landed.advance(&self.subject, Some(record.clone()))?;
             let next = Record { origin: record.origin.clone(), ..next };
             Ok(Written {
-                notice: next.drift(&landed.after),
+                notice: landed.notice(&next, HeldBy::Witness),
                 witness: Witness::new(next, self.source.clone()),
             })
         })
@@ -186,25 +195,5 @@ impl fmt::Debug for Witness {
             .field("subject", &self.subject)
             .field("digest", &self.digest())
             .finish_non_exhaustive()
-    }
-}
-
-impl Serialize for Witness {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        SavedWitness::new(&self.record()).serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Witness {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let record = SavedWitness::deserialize(deserializer)?.into_record()?;
-        // It would be checked against whatever the working directory happens to be.
-        if record.subject.local_path().is_some_and(|path| !std::path::Path::new(path).has_root()) {
-            return Err(de::Error::custom(format_args!(
-                "the witness of {} has no absolute path",
-                record.subject
-            )));
-        }
-        Ok(Witness::new(record, None))
     }
 }

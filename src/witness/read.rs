@@ -4,15 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::At;
-use crate::judge::Seen;
-use crate::names::Names;
-use crate::reading::{Reading, into_text, not_found};
-use crate::record::{Detail, Record};
-use crate::root::Root;
-use crate::source::Keep;
-use crate::sources::{Files, Listings, unserved};
-use crate::subject::{Case, GLOB, LIST, require_file, require_no_misspelling, utf8};
-use crate::{Digest, Result, Source, Subject, ToSubject, Token, Witness, Written, write};
+use crate::evidence::{Detail, Reading, Record, Seen, Token, into_text, not_found};
+use crate::sources::{Case, Files, Keep, Listings, require_no_misspelling, unserved};
+use crate::subject::{GLOB, LIST, Names, Root, require_file, utf8};
+use crate::{AsSource, Digest, Result, Source, Subject, ToSubject, Witness, Written, guard};
 
 /// Reads a file, as [`std::fs::read`] does, and witnesses those very bytes.
 pub fn read(path: impl ToSubject) -> Result<(Vec<u8>, Witness)> {
@@ -32,7 +27,7 @@ pub fn read_to_string(path: impl ToSubject) -> Result<(String, Witness)> {
 pub fn track(path: impl ToSubject) -> Result<Witness> {
     let subject = absolute(path)?;
     let reading = Reading::take(&Files(Root::default()), &subject, Keep::Nothing)?;
-    if reading.digest().is_none() {
+    if reading.digest.is_none() {
         require_no_misspelling(&Root::default(), &subject, Case::Suspect)?;
     }
     Ok(Witness::new(Record::of(&subject, &reading)?, None))
@@ -56,15 +51,18 @@ pub fn glob(pattern: &str) -> Result<(Vec<PathBuf>, Witness)> {
 }
 
 /// Reads a subject from a source, such as `git:HEAD` or a URL. `None` if it does not exist.
-pub fn fetch(source: &Arc<impl Source>, name: &str) -> Result<(Option<Vec<u8>>, Witness)> {
-    let subject = Subject::named(name);
+pub fn fetch(
+    source: &Arc<impl AsSource + ?Sized>,
+    name: &str,
+) -> Result<(Option<Vec<u8>>, Witness)> {
+    let (source, subject) = (source.clone().into_dyn(), Subject::named(name));
     if !source.serves(&subject) {
         return Err(unserved(&subject));
     }
-    let reading = Reading::take(&**source, &subject, Keep::Everything)?;
+    let reading = Reading::take(&*source, &subject, Keep::Everything)?;
     let origin = source.origin(&subject).map(Arc::new);
     let record = Record { origin, ..Record::of(&subject, &reading)? };
-    Ok((reading.content, Witness::new(record, Some(source.clone()))))
+    Ok((reading.content, Witness::new(record, Some(source))))
 }
 
 /// Creates a file, unless something is there. Of racing calls, one wins and the rest are refused.
@@ -79,7 +77,7 @@ pub fn update(
     path: impl ToSubject,
     transform: impl FnMut(Option<&[u8]>) -> Result<Vec<u8>>,
 ) -> Result<Written> {
-    write::update(&Files(Root::default()), &absolute(path)?, transform, |base, new| {
+    guard::update(&Files(Root::default()), &absolute(path)?, transform, |base, new| {
         Witness::new(base, None).write(new)
     })
 }
@@ -115,7 +113,7 @@ fn names(name: String) -> Result<(Vec<PathBuf>, Witness)> {
 pub(crate) fn adopted(files: &Files, subject: &Subject, content: &[u8]) -> Result<Record> {
     let now = Reading::take(files, subject, Keep::Nothing)
         .ok()
-        .filter(|now| now.digest() == Some(Digest::of(content)));
+        .filter(|now| now.digest == Some(Digest::of(content)));
     let token = now.as_ref().and_then(Reading::token).cloned().unwrap_or(Token::NONE);
     Record::with_lines(subject, &Reading::of(content, token))
 }

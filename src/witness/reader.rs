@@ -5,9 +5,7 @@ use std::path::Path;
 
 use super::read::absolute;
 use crate::error::At;
-use crate::judge::{Now, Seen};
-use crate::reading::Reading;
-use crate::record::{Detail, Record};
+use crate::evidence::{Detail, Observation, Reading, Record, Seen};
 use crate::sources::file::read::Before;
 use crate::{Digest, Result, Subject, ToSubject, Witness, sys};
 
@@ -36,7 +34,10 @@ impl Reader {
         let subject = absolute(path)?;
         let path = Path::new(subject.as_str());
         let require_regular = |status: &sys::Status| {
-            status.other.map(|what| Reading::unread(Now::Other(what)).seen(&subject)).transpose()
+            status
+                .other
+                .map(|what| Reading::unread(Observation::Other(what)).seen(&subject))
+                .transpose()
         };
         require_regular(&sys::stat(path).at(path)?)?;
         let file = sys::Handle::open(path, false).at(path)?;

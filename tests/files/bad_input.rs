@@ -85,11 +85,14 @@ fn old_text_that_is_empty_absent_or_ambiguous_changes_nothing() {
     let folder = Folder::new();
     folder.put("f", "one\ntwo\none\naaa\n");
     let (set, witness) = (folder.reader(), folder.witness());
-    for (old, cause) in
-        [("", "empty"), ("three", "not in it"), ("one", "lines 1, 3"), ("aa", "ambiguous")]
-    {
-        failure(set.edit("f", old, "x"), ErrorKind::Invalid, &["f: ", cause]);
-        failure(witness.edit(old, "x"), ErrorKind::Invalid, &["f: ", cause]);
+    for (old, kind, cause) in [
+        ("", ErrorKind::Invalid, "empty"),
+        ("three", ErrorKind::NoMatch, "not in it"),
+        ("one", ErrorKind::Ambiguous, "lines 1, 3"),
+        ("aa", ErrorKind::Ambiguous, "ambiguous"),
+    ] {
+        failure(set.edit("f", old, "x"), kind, &["f: ", cause]);
+        failure(witness.edit(old, "x"), kind, &["f: ", cause]);
     }
     assert_fresh(&set);
     assert_eq!(folder.names(), ["f"]);
@@ -184,7 +187,7 @@ mod unix {
         let (witness, holder) = (folder.witness(), fs::File::open(folder.path("f")).unwrap());
         holder.lock().unwrap();
         witness.verify().require_fresh().unwrap();
-        failure(witness.write("x"), ErrorKind::Io(Io::TimedOut), &["f: ", "locked"]);
+        failure(witness.write("x"), ErrorKind::TimedOut, &["f: ", "locked"]);
         assert_eq!((folder.text("f"), folder.names()), (START.into(), vec!["f".into()]));
         holder.unlock().unwrap();
         witness.write("x").unwrap();

@@ -1,7 +1,6 @@
 //! What a write makes of the files that another writer, alive or dead, has beside its target.
 
 use std::fs::File;
-use std::io::ErrorKind::Interrupted;
 use std::os::unix::net::UnixListener;
 use std::time::Duration;
 
@@ -36,7 +35,7 @@ fn a_spare_that_cannot_be_read_is_kept_and_fails_one_write() {
         }
         std::fs::rename(folder.path("made"), folder.path(leftover("f", "spare"))).unwrap();
         let witness = folder.witness();
-        let error = failure(witness.write("new"), ErrorKind::Io(Interrupted), &["f.displaced-"]);
+        let error = failure(witness.write("new"), ErrorKind::Unfinished, &["f.displaced-"]);
         assert_eq!(error.path().unwrap().symlink_metadata().unwrap().is_symlink(), is_link);
         witness.write("new").unwrap();
     }

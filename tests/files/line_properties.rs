@@ -94,7 +94,13 @@ fn an_edit_lands_exactly_when_its_lines_are_as_read_and_drops_no_other_change() 
             }
             Err(error) => {
                 refused.update(|count| count + 1);
-                assert!(matches!(error.kind(), ErrorKind::Refused | ErrorKind::Invalid), "{error}");
+                assert!(
+                    matches!(
+                        error.kind(),
+                        ErrorKind::Refused | ErrorKind::NoMatch | ErrorKind::Ambiguous
+                    ),
+                    "{error}"
+                );
                 assert!(!is_as_read, "{error}");
                 assert_eq!(folder.text("f"), new.concat());
             }

@@ -2,6 +2,9 @@
 //!
 //! The tests in `mounts` need root: `.ci/with-mounts cargo test --test files mounts -- --ignored`.
 
+mod adopting;
+#[cfg(unix)]
+mod aliases;
 #[cfg(unix)]
 mod attributes;
 mod bad_input;
@@ -27,8 +30,6 @@ mod read_set;
 mod reading;
 mod retries;
 mod serialised;
-#[cfg(unix)]
-mod spellings;
 mod support;
 mod surroundings;
 mod writes;

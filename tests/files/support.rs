@@ -174,7 +174,7 @@ pub fn failure(result: Result<impl Debug>, kind: ErrorKind, words: &[&str]) -> E
 #[track_caller]
 pub fn new_lines(kind: ChangeKind) -> Vec<(usize, String)> {
     let ChangeKind::Modified { hunks } = kind else { panic!("not modified: {kind}") };
-    hunks.into_iter().flat_map(|hunk| hunk.lines.zip(hunk.text)).collect()
+    hunks.into_iter().flat_map(|hunk| (hunk.line..).zip(hunk.text)).collect()
 }
 
 #[track_caller]

@@ -2,13 +2,13 @@
 //!
 //! The tests in `large` are slow unoptimised: `cargo test --release --test manifest large -- --ignored`.
 
+#[cfg(unix)]
+mod aliases;
 mod bad_input;
 mod globs;
 mod large;
 mod model;
 mod pictures;
 mod read_sets;
-#[cfg(unix)]
-mod spellings;
 mod staleness;
 mod support;

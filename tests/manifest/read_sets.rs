@@ -11,7 +11,7 @@ fn a_set_that_read_only_the_plan_is_drifted_when_the_spec_changes() {
     site.put("spec", "six replicas");
     assert_says(
         site.manifest.verify(&reads),
-        "plan was derived from summary, and that from spec, which was modified. Derive it again and read it again, or forget it.",
+        "plan was derived from summary, and that from spec, which was modified. Derive it again and `refresh` it, or forget it.",
     );
     assert!(site.manifest.verify(&bystander).is_fresh());
     site.make("summary", &["spec"]);

@@ -1,255 +1,65 @@
-//! What every source must do, as one suite.
+//! The conformance suite, on every source that needs no server of its own.
 
-use std::sync::{Arc, Barrier};
-use std::thread;
+use std::sync::Arc;
 
-use drift_witness::{ChangeKind, ErrorKind, Freshness, ReadSet, Source, Subject, Trust, Verdict};
+use drift_witness::Conformance;
+use drift_witness::sources::Git;
 
-use crate::support::set_over;
+use crate::support::repository::Repository;
 
-const WRITERS: usize = 8;
-const TURNS: usize = 5;
-
-/// A source, and a subject of it that does not exist yet.
-pub struct Fixture {
-    /// Makes a set with a client of its own, as another process would have.
-    pub set: Box<dyn Fn() -> ReadSet + Sync>,
-    pub subject: Subject,
-    /// Different contents of one size, each as it reads back.
-    pub values: Vec<Vec<u8>>,
-    pub can_remove: bool,
+#[test]
+fn files_conform() {
+    let folder = tempfile::tempdir().unwrap();
+    let prefix = folder.path().join("it");
+    // Files need no source, so any will do.
+    Conformance::new(prefix.to_str().unwrap(), || Arc::new(Git::new("."))).run().unwrap();
 }
 
-impl Fixture {
-    pub fn of<S: Source>(name: &str, source: impl Fn() -> Arc<S> + Sync + 'static) -> Fixture {
-        Fixture {
-            set: Box::new(move || set_over(&source())),
-            subject: Subject::named(name),
-            values: numbers(),
-            can_remove: true,
-        }
+fn check_refs(repository: Repository) {
+    for _ in 0..Conformance::VALUES {
+        repository.git("commit --allow-empty --message=next");
     }
-
-    fn reader(&self) -> ReadSet {
-        let reads = (self.set)();
-        reads.track(&self.subject).unwrap();
-        reads
-    }
-
-    fn put(&self, value: usize) {
-        self.reader().write(&self.subject, &self.values[value]).unwrap();
-    }
-
-    fn value(&self) -> Option<usize> {
-        (self.set)().read_optional(&self.subject).unwrap().map(|content| self.number(&content))
-    }
-
-    fn number(&self, content: &[u8]) -> usize {
-        self.values.iter().position(|value| value == content).unwrap()
-    }
-
-    /// Writers that have all read the same thing write at once.
-    fn race(&self) {
-        let barrier = Barrier::new(WRITERS);
-        let outcomes = thread::scope(|scope| {
-            let writers: [_; WRITERS] = std::array::from_fn(|writer| {
-                let (reads, barrier) = (self.reader(), &barrier);
-                scope.spawn(move || {
-                    barrier.wait();
-                    reads.write(&self.subject, &self.values[writer + 1]).map(|_| writer + 1)
-                })
-            });
-            writers.map(|writer| writer.join().unwrap())
-        });
-        for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
-            assert_eq!(error.kind(), ErrorKind::Refused, "{error}");
-        }
-        assert_eq!(outcomes.into_iter().flatten().collect::<Vec<_>>(), [self.value().unwrap()]);
-    }
+    let values =
+        repository.git("rev-list HEAD").lines().map(|id| format!("{id}\n").into()).collect();
+    let git = repository.source();
+    Conformance::new("git:refs/heads/it", move || git.clone()).values(values).run().unwrap();
 }
 
-fn numbers() -> Vec<Vec<u8>> {
-    (0..=WRITERS * TURNS).map(|count| format!("{count:04}").into()).collect()
+#[test]
+fn git_refs_conform() {
+    check_refs(Repository::new());
 }
 
-fn change(reads: &ReadSet) -> ChangeKind {
-    match reads.verify().findings() {
-        [Verdict::Drifted(change)] => change.kind().clone(),
-        other => panic!("not one change: {other:?}"),
-    }
-}
-
-pub fn absence_is_fresh_until_something_appears(it: &Fixture) {
-    let reads = it.reader();
-    reads.verify().require_fresh().unwrap();
-    it.put(0);
-    assert_eq!(change(&reads), ChangeKind::Appeared);
-    assert_eq!(reads.write(&it.subject, &it.values[1]).unwrap_err().kind(), ErrorKind::Refused);
-    assert_eq!(it.value(), Some(0));
-}
-
-pub fn a_change_of_the_same_size_is_drift_and_refuses_a_write(it: &Fixture) {
-    it.put(0);
-    let reads = it.reader();
-    it.put(1);
-    assert_eq!(reads.verify().freshness(), Freshness::Drifted);
-    assert_eq!(reads.write(&it.subject, &it.values[2]).unwrap_err().kind(), ErrorKind::Refused);
-    assert_eq!(it.value(), Some(1));
-}
-
-pub fn a_change_that_is_undone_is_fresh_and_allows_a_write(it: &Fixture) {
-    it.put(0);
-    let reads = it.reader();
-    it.put(1);
-    it.put(0);
-    reads.verify().require_fresh().unwrap();
-    reads.write(&it.subject, &it.values[2]).unwrap();
-    assert_eq!(it.value(), Some(2));
-}
-
-pub fn ones_own_writes_are_not_drift(it: &Fixture) {
-    let reads = it.reader();
-    for value in &it.values[..3] {
-        let written = reads.write(&it.subject, value).unwrap();
-        written.witness.verify().require_fresh().unwrap();
-        reads.clone().with_trust(Trust::Never).verify().require_fresh().unwrap();
-    }
-}
-
-pub fn a_remove_is_conditional_or_is_not_done(it: &Fixture) {
-    it.put(0);
-    let outdated = it.reader();
-    it.put(1);
-    assert_eq!(outdated.remove(&it.subject).unwrap_err().kind(), ErrorKind::Refused);
-    let (remover, bystander) = (it.reader(), it.reader());
-    let removed = remover.remove(&it.subject);
-    remover.verify().require_fresh().unwrap();
-    if it.can_remove {
-        removed.unwrap();
-        assert_eq!(change(&bystander), ChangeKind::Deleted);
-        it.put(2);
-        assert_eq!(bystander.verify().freshness(), Freshness::Drifted);
-    } else {
-        assert_eq!(removed.unwrap_err().kind(), ErrorKind::Unenforced);
-        assert_eq!(it.value(), Some(1));
-    }
-}
-
-pub fn one_of_eight_racing_creates_wins(it: &Fixture) {
-    it.race();
-}
-
-pub fn one_of_eight_racing_replaces_wins(it: &Fixture) {
-    it.put(0);
-    it.race();
-}
-
-pub fn eight_writers_on_a_counter_lose_nothing(it: &Fixture) {
-    let next = |now: Option<&[u8]>| Ok(it.values[now.map_or(0, |now| it.number(now)) + 1].clone());
-    thread::scope(|scope| {
-        for _ in 0..WRITERS {
-            let reads = (it.set)();
-            scope.spawn(move || {
-                (0..TURNS).for_each(|_| drop(reads.update(&it.subject, next).unwrap()))
-            });
-        }
-    });
-    assert_eq!(it.value(), Some(WRITERS * TURNS));
-}
-
-/// Makes a test of each rule. `$make` gives a [`Fixture`] and whatever must outlive it.
-macro_rules! suite {
-    ($make:expr $(, $mark:meta)?) => {
-        $crate::conformance::suite!($make, [$(#[$mark])?]
-            absence_is_fresh_until_something_appears
-            a_change_of_the_same_size_is_drift_and_refuses_a_write
-            a_change_that_is_undone_is_fresh_and_allows_a_write
-            ones_own_writes_are_not_drift
-            a_remove_is_conditional_or_is_not_done
-            one_of_eight_racing_creates_wins
-            one_of_eight_racing_replaces_wins
-            eight_writers_on_a_counter_lose_nothing);
-    };
-    ($make:expr, [$($mark:tt)*] $rule:ident $($rest:ident)*) => {
-        #[test]
-        $($mark)*
-        fn $rule() {
-            let (fixture, _kept) = $make;
-            $crate::conformance::$rule(&fixture);
-        }
-        $crate::conformance::suite!($make, [$($mark)*] $($rest)*);
-    };
-    ($make:expr, $marks:tt) => {};
-}
-pub(crate) use suite;
-
-mod files {
-    use super::*;
-
-    suite!({
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().to_owned();
-        let fixture = Fixture {
-            set: Box::new(move || ReadSet::new(&root).unwrap()),
-            subject: Subject::parse("f"),
-            values: numbers(),
-            can_remove: true,
-        };
-        (fixture, folder)
-    });
-}
-
-mod git {
-    use super::*;
-    use crate::support::repository::Repository;
-
-    fn fixture(repository: Repository) -> (Fixture, Repository) {
-        for _ in 0..=WRITERS * TURNS {
-            repository.git("commit --allow-empty --message=next");
-        }
-        let ids = repository.git("rev-list HEAD");
-        let values = ids.lines().map(|id| format!("{id}\n").into()).collect();
-        let git = repository.source();
-        (Fixture { values, ..Fixture::of("git:refs/heads/it", move || git.clone()) }, repository)
-    }
-
-    suite!(fixture(Repository::new()));
-
-    /// Reftable, or SHA-256 where git is too old for that.
-    mod newest_format {
-        use super::*;
-
-        suite!(fixture(Repository::of_every_kind().pop().unwrap()));
-    }
+/// Reftable, or SHA-256 where git is too old for that.
+#[test]
+fn git_refs_of_the_newest_format_conform() {
+    check_refs(Repository::of_every_kind().pop().unwrap());
 }
 
 #[cfg(feature = "http")]
-mod http {
+#[test]
+fn urls_conform() {
     use drift_witness::sources::{Http, Preconditions};
 
-    use super::*;
-
-    suite!({
-        let (_, server) = crate::support::shelf::Shelf::serve();
-        let origin = server.url("");
-        let http = move || Arc::new(Http::new().enforces(&origin, Preconditions::ALL));
-        (Fixture::of(&server.url("/it"), http), server)
-    });
+    let (_, server) = crate::support::shelf::Shelf::serve();
+    let origin = server.url("");
+    let http = move || Arc::new(Http::new().enforces(&origin, Preconditions::ALL));
+    Conformance::new(&server.url("/it"), http).run().unwrap();
 }
 
 #[cfg(feature = "object")]
-mod objects_in_memory {
+#[test]
+fn objects_in_memory_conform_and_must_own_up_to_having_no_conditional_remove() {
     use drift_witness::sources::{Objects, Preconditions};
 
-    use super::*;
-
-    suite!({
+    let suite = || {
         let store = Arc::new(object_store::memory::InMemory::new());
-        let objects = move || {
+        Conformance::new("mem://it", move || {
             Arc::new(Objects::new("mem://", store.clone()).enforces("mem://", Preconditions::ALL))
-        };
-        (Fixture { can_remove: false, ..Fixture::of("mem://it", objects) }, ())
-    });
+        })
+    };
+    suite().without_remove().run().unwrap();
+    assert!(suite().run().unwrap_err().to_string().contains("a remove is conditional"));
 }
 
 #[cfg(feature = "bundled")]
@@ -258,12 +68,69 @@ mod objects_in_memory {
 mod example;
 
 #[cfg(feature = "bundled")]
-mod sqlite_row {
+#[test]
+fn the_example_source_conforms() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("app.db");
+    Conformance::new("row:it", move || example::Rows::open(&path).unwrap()).run().unwrap();
+}
+
+mod careless {
+    use std::collections::HashMap;
+    use std::io::Write;
+    use std::sync::Mutex;
+
+    use drift_witness::sources::{Expected, Observation, Sink, Swap, Token};
+    use drift_witness::{Result, Source, Subject};
+
     use super::*;
 
-    suite!({
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("app.db");
-        (Fixture::of("row:it", move || example::Rows::open(&path).unwrap()), folder)
-    });
+    /// Its token is the content's length, and it claims that this can be trusted.
+    #[derive(Default)]
+    struct BySize(Mutex<HashMap<Subject, Vec<u8>>>);
+
+    fn token(content: &[u8]) -> Token {
+        Token::trusted(content.len().to_string())
+    }
+
+    impl Source for BySize {
+        fn serves(&self, subject: &Subject) -> bool {
+            subject.strip_prefix("size:").is_some()
+        }
+
+        fn observe(
+            &self,
+            subject: &Subject,
+            known: Option<&Token>,
+            sink: &mut Sink<'_>,
+        ) -> Result<Observation> {
+            Ok(match self.0.lock().unwrap().get(subject) {
+                None => Observation::Absent,
+                Some(content) if known == Some(&token(content)) => {
+                    Observation::Token(token(content))
+                }
+                Some(content) => {
+                    sink.write_all(content).unwrap();
+                    Observation::Content(token(content))
+                }
+            })
+        }
+
+        fn swap(
+            &self,
+            subject: &Subject,
+            _: Option<Expected<'_>>,
+            new: Option<&[u8]>,
+        ) -> Result<Swap> {
+            self.0.lock().unwrap().insert(subject.clone(), new.unwrap().into());
+            Ok(Swap::Done(token(new.unwrap())))
+        }
+    }
+
+    #[test]
+    fn a_source_whose_token_misses_a_change_fails_by_the_name_of_the_rule() {
+        let source: Arc<dyn Source> = Arc::new(BySize::default());
+        let error = Conformance::new("size:it", move || source.clone()).run().unwrap_err();
+        assert!(error.to_string().contains("a change of the same size"), "{error}");
+    }
 }

@@ -321,7 +321,7 @@ fn the_variables_of_a_hook_do_not_lead_to_another_repository() {
 }
 
 #[test]
-fn reading_head_is_one_process_and_so_is_checking_many_refs() {
+fn reading_head_takes_no_process_and_checking_many_refs_takes_one() {
     let names = ["git:HEAD", "git:main", "git:refs/heads/main"];
     if let Some(folder) = from_parent() {
         let reads = ReadSet::new(folder).unwrap();
@@ -332,12 +332,12 @@ fn reading_head_is_one_process_and_so_is_checking_many_refs() {
     repository.commit();
     let trace = repository.path().join("trace");
     in_child(
-        "git::reading_head_is_one_process_and_so_is_checking_many_refs",
+        "git::reading_head_takes_no_process_and_checking_many_refs_takes_one",
         repository.path().to_str().unwrap(),
         &[("GIT_TRACE", trace.to_str().unwrap())],
     );
     assert_eq!(
         fs::read_to_string(trace).unwrap().matches("built-in: git").count(),
-        names.len() + 1
+        (names.len() - 1) + 1
     );
 }

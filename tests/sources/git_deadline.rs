@@ -56,7 +56,7 @@ fn a_hook_that_hangs_before_the_commit_writes_nothing_and_leaves_no_lock() {
         let (first, second) = (repository.commit(), repository.commit());
         let script = format!("echo $$ > hook.pid; {HANG}");
         let head = hooked(hasty(&repository), &repository, "prepared", &script);
-        assert_fails(head.write(&first), ErrorKind::Source, "timed out");
+        assert_fails(head.write(&first), ErrorKind::TimedOut, "timed out");
         assert_eq!(repository.git("rev-parse HEAD"), second);
         lift_hook(&repository);
         repository.commit();
@@ -71,7 +71,7 @@ fn a_hook_that_talks_without_end_is_ended_at_the_deadline() {
     let repository = Repository::new();
     let (first, _) = (repository.commit(), repository.commit());
     let head = hooked(hasty(&repository), &repository, "prepared", "yes");
-    assert_fails(head.write(first), ErrorKind::Source, "timed out");
+    assert_fails(head.write(first), ErrorKind::TimedOut, "timed out");
 }
 
 #[test]

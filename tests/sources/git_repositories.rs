@@ -11,28 +11,33 @@ use drift_witness::{ErrorKind, ReadSet, Subject, fetch};
 use crate::support::repository::Repository;
 use crate::support::*;
 
-const DAMAGES: [fn(&Path) -> std::io::Result<()>; 6] = [
+const DAMAGES: [fn(&Path) -> std::io::Result<()>; 5] = [
     |git| fs::write(git.join("HEAD"), ""),
     |git| fs::write(git.join("HEAD"), "junk\n"),
     |git| fs::remove_file(git.join("HEAD")),
     |git| fs::remove_dir_all(git.join("objects")),
     |git| fs::remove_dir_all(git.join("refs")),
-    |git| fs::write(git.join("config"), "[junk"),
 ];
 
 /// The inner repository is a clone, so that the outer one would give the same answers.
 fn assert_outer_never_answers(clone: &str, folder: &str, damage: impl Fn(&Path)) {
+    for name in ["git:HEAD", "git:main"] {
+        assert_unknown(name, clone, folder, &damage);
+    }
+}
+
+fn assert_unknown(name: &str, clone: &str, folder: &str, damage: impl Fn(&Path)) {
     let outer = Repository::new();
     let (first, second) = (outer.commit(), outer.commit());
     outer.git(&format!("clone --quiet {clone}"));
     let folder = outer.path().join(folder);
     fs::create_dir_all(&folder).unwrap();
     let inner = Arc::new(Git::new(folder));
-    let head = witness(&inner, "git:HEAD");
+    let head = witness(&inner, name);
     damage(outer.path());
     assert_eq!(head.verify().freshness(), Unknown, "{clone}");
     head.write(first).unwrap_err();
-    fetch(&inner, "git:HEAD").unwrap_err();
+    fetch(&inner, name).unwrap_err();
     assert_eq!(outer.git("rev-parse HEAD"), second);
 }
 
@@ -45,6 +50,9 @@ fn a_damaged_nested_repository_is_unknown_and_the_outer_one_takes_no_write() {
         #[cfg(unix)]
         assert_outer_never_answers(". a:b/inner", "a:b/inner", at("a:b/inner/.git"));
     }
+    // HEAD is read from its own files, which a broken config leaves as they are.
+    let break_config = |outer: &Path| fs::write(outer.join("inner/.git/config"), "[junk").unwrap();
+    assert_unknown("git:main", ". inner", "inner", break_config);
 }
 
 #[test]

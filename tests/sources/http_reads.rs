@@ -128,7 +128,7 @@ fn a_response_that_is_cut_stalls_loops_or_never_ends_is_unknown_with_its_cause()
 fn the_deadline_ends_an_endless_body_that_no_limit_does() {
     let server = Stub::start(|_| Reply::Endless);
     let reads = set_over(&Arc::new(Http::new().deadline(SHORT).max_body(u64::MAX)));
-    assert_fails(reads.track(Subject::parse(&server.url("/f"))), ErrorKind::Source, "timed out");
+    assert_fails(reads.track(Subject::parse(&server.url("/f"))), ErrorKind::TimedOut, "timed out");
 }
 
 #[test]

@@ -8,12 +8,13 @@ use drift_witness::agent::{Agent, Answer, Output};
 use drift_witness::{Error, ErrorKind, Project, Result};
 use serde_json::{Value, json};
 
-use super::Client;
 use super::event::{Action, Event};
+use crate::args::Client;
 use crate::args::Options;
+use crate::error::{io_error, usage};
 use crate::output::{Exit, Stdout};
 
-const MOST_EVENT_BYTES: u64 = 64 << 20;
+const MAX_EVENT_BYTES: u64 = 64 << 20;
 
 pub fn answer(client: Client, report_only: bool, options: &Options) -> Exit {
     let mut name = String::new();
@@ -29,7 +30,7 @@ pub fn answer(client: Client, report_only: bool, options: &Options) -> Exit {
         act(if report_only { agent.report_only() } else { agent }, client, action)
     };
     let answer = catch_unwind(AssertUnwindSafe(attempt))
-        .unwrap_or_else(|_| Err(crate::usage("it panicked, which is a bug")))
+        .unwrap_or_else(|_| Err(usage("it panicked, which is a bug")))
         .unwrap_or_else(|error| {
             let mut answer = Answer::default();
             answer.warning =
@@ -47,9 +48,9 @@ pub fn answer(client: Client, report_only: bool, options: &Options) -> Exit {
 
 fn input() -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = io::stdin().lock().take(MOST_EVENT_BYTES + 1).read_to_end(&mut bytes);
-    if read.map_err(|error| crate::io_error("standard input", &error))? as u64 > MOST_EVENT_BYTES {
-        let limit = MOST_EVENT_BYTES >> 20;
+    let read = io::stdin().lock().take(MAX_EVENT_BYTES + 1).read_to_end(&mut bytes);
+    if read.map_err(|error| io_error("standard input", &error))? as u64 > MAX_EVENT_BYTES {
+        let limit = MAX_EVENT_BYTES >> 20;
         return Err(Error::new(
             ErrorKind::TooLarge,
             format_args!("the event is over the limit of {limit} MiB"),

@@ -5,8 +5,9 @@ use std::path::Path;
 use drift_witness::{Printable, ReadSet, Result};
 use serde_json::json;
 
-use super::Client;
 use super::settings::{Hook, Outcome, Settings};
+use crate::args::Client;
+use crate::error::{io_error, usage};
 use crate::output::Exit;
 use crate::session::Session;
 
@@ -107,7 +108,7 @@ fn rewrite(
     let (reads, file) = (ReadSet::new(session.project.root())?, layout(client).file);
     let path = reads.root().join(file);
     let untouched =
-        |problem: String| crate::usage(format_args!("{} is left alone: {problem}", path.display()));
+        |problem: String| usage(format_args!("{} is left alone: {problem}", path.display()));
     let old = reads.read_optional(file)?.unwrap_or_else(|| b"{}\n".into());
     let old = String::from_utf8(old).map_err(|_| untouched("it is not UTF-8".into()))?;
     let settings = Settings::parse(&old, client == Client::Gemini).map_err(untouched)?;
@@ -121,8 +122,7 @@ fn rewrite(
     }
     if changed && !dry_run {
         let folder = path.parent().unwrap_or(&path);
-        std::fs::create_dir_all(folder)
-            .map_err(|error| crate::io_error(folder.display(), &error))?;
+        std::fs::create_dir_all(folder).map_err(|error| io_error(folder.display(), &error))?;
         reads.write(file, new)?;
     }
     session.output.done(&object, if changed { if_changed } else { if_not })

@@ -32,7 +32,11 @@ fn a_scope_that_read_only_the_plan_is_stopped_when_the_spec_changes() {
     let project = planned();
     project.run(&["read", "plan"]).exits(0);
     project.put("spec", "changed");
-    project.run(&["verify"]).exits(1).says("from summary, and that from spec").says("Derive it");
+    project
+        .run(&["verify"])
+        .exits(1)
+        .says("from summary, and that from spec")
+        .says("Run `derive` for it");
     project.run(&["read", "plan"]).exits(0);
     project.run(&["guard", "--", "git", "--version"]).exits(1).says("was not run");
     // Only the target's own drift refuses a write.

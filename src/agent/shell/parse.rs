@@ -8,10 +8,10 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser};
 
 use super::{Script, Sink, Step, locate};
 
-const MOST_BYTES: usize = 1 << 20;
-const MOST_DEPTH: usize = 200;
+const MAX_BYTES: usize = 1 << 20;
+const MAX_DEPTH: usize = 200;
 /// Recovery from syntax errors can take quadratic time.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Programs that run their arguments: their options that take a value, and their own operands.
 const WRAPPERS: [(&str, &[&str], usize); 13] = [
@@ -35,7 +35,7 @@ pub(super) fn parse(command: &str) -> Script {
     let mut walker = Walker {
         script: Script::default(),
         folder: Some(PathBuf::new()),
-        deadline: Instant::now() + PATIENCE,
+        deadline: Instant::now() + TIMEOUT,
     };
     walker.source(command, 0);
     walker.script
@@ -55,7 +55,7 @@ impl Walker {
             true => ControlFlow::Continue(()),
             false => ControlFlow::Break(()),
         };
-        let is_ready = source.len() <= MOST_BYTES
+        let is_ready = source.len() <= MAX_BYTES
             && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
         let mut text = |at: usize, _| source.as_bytes().get(at..).unwrap_or_default();
         let options = ParseOptions::new().progress_callback(&mut in_time);
@@ -67,7 +67,7 @@ impl Walker {
     }
 
     fn walk(&mut self, node: Node<'_>, source: &str, depth: usize) {
-        if depth > MOST_DEPTH {
+        if depth > MAX_DEPTH {
             self.script.is_opaque = true;
             return;
         }
@@ -156,7 +156,7 @@ impl Walker {
     /// Each level parses its text again, so far fewer are allowed than of plain nesting.
     fn nested(&mut self, source: &str, depth: usize) {
         let folder = self.folder.clone();
-        self.source(source, depth + MOST_DEPTH / 8);
+        self.source(source, depth + MAX_DEPTH / 8);
         self.folder = folder;
     }
 

@@ -4,10 +4,9 @@ use std::path::Path;
 
 use super::Write;
 use super::plan::Plan;
-use crate::agent::read::Sight;
+use crate::agent::read::{drift, is_in};
 use crate::agent::{Agent, Answer};
-use crate::source::Keep;
-use crate::{Change, ChangeKind, Reason, Result, Verdict};
+use crate::{Remedy, Result, Snapshot, Subject, Verdict};
 
 pub(super) const ELSEWHERE: &str =
     "the edit's own lines are as they were read, but others have changed:";
@@ -22,25 +21,25 @@ impl Agent {
         let (mut plans, mut objections, mut elsewhere) = (Vec::new(), Vec::new(), Vec::new());
         for write in writes {
             if let Some(path) = write.destination()
-                && let Some(sight) = self.target(path, &mut objections)?
+                && let Some(file) = self.target(path, &mut objections)?
             {
-                objections.extend(self.against_overwrite(&sight)?);
+                objections.extend(self.against_overwrite(&file)?);
             }
-            let Some(sight) = self.target(write.path(), &mut objections)? else {
+            let Some(file) = self.target(write.path(), &mut objections)? else {
                 plans.push(Plan::default());
                 continue;
             };
-            let mut plan = Plan::new(write, &sight.now);
+            let mut plan = Plan::of(write, &file);
             if write.whole_text().is_some() {
-                objections.extend(self.against_overwrite(&sight)?);
+                objections.extend(self.against_overwrite(&file)?);
             } else if matches!(write, Write::Delete { .. }) {
-                objections.extend(self.against_delete(&sight)?);
-            } else if !sight.exists() {
-                objections.extend(self.untold(sight.drift().pop())?);
+                objections.extend(self.against_delete(&file)?);
+            } else if file.digest().is_none() {
+                objections.extend(self.untold(drift(&file).pop())?);
                 objections.extend(self.against_namesakes(write)?);
             } else {
-                objections.extend(against_edit(&sight, &plan));
-                let drift = sight.drift();
+                objections.extend(against_edit(&file, &plan));
+                let drift = drift(&file);
                 plan.was_drifted = !drift.is_empty();
                 elsewhere.extend(drift);
             }
@@ -50,7 +49,7 @@ impl Agent {
         if answer.refusal.is_some() {
             return Ok(answer);
         }
-        self.notes().amend(&self.plans_note(writes), |note| *note = Some(plans))?;
+        self.notes.amend(&self.plans_note(writes), |note| *note = Some(plans))?;
         if objections.is_empty() && !self.habits.drops_early_notices {
             self.remember(|memory| elsewhere.iter().for_each(|finding| memory.tell(finding)))?;
             answer = Answer::notice(ELSEWHERE, &elsewhere);
@@ -60,36 +59,30 @@ impl Agent {
 
     /// Refuses `what` if there are objections, and says how to clear them.
     pub(in crate::agent) fn object(&self, what: &str, objections: &[Verdict]) -> Result<Answer> {
-        let kind = |finding: &Verdict| match finding {
-            Verdict::Drifted(change) => Some(change.kind().clone()),
-            _ => None,
-        };
-        let way_out = match objections.first().map(kind) {
-            None => return Ok(Answer::default()),
-            Some(None | Some(ChangeKind::Deleted | ChangeKind::Replaced { .. })) => {
-                "If that is no obstacle, the same call will now go through."
-            }
-            Some(Some(ChangeKind::Unseen { .. })) => {
-                "It can go ahead once those lines have been read."
-            }
-            Some(Some(ChangeKind::Modified { hunks })) if !hunks.is_empty() => {
+        let Some(first) = objections.first() else { return Ok(Answer::default()) };
+        let has_lines = matches!(first, Verdict::Drifted(change) if !change.hunks().is_empty());
+        let way_out = match first.remedy() {
+            Some(Remedy::ReadLines) => "It can go ahead once those lines have been read.",
+            Some(Remedy::Refresh) if has_lines => {
                 "It can go ahead once those lines, and the lines next to them, have been read again."
             }
-            Some(_) => {
+            Some(Remedy::Refresh | Remedy::Read) => {
                 "It can go ahead once the file has been read as it now is. \
                  For a binary or huge file, `head -c 64 FILE` is enough."
             }
+            _ => "If that is no obstacle, the same call will now go through.",
         };
         self.refuse(what, objections, way_out)
     }
 
     /// A file that cannot be looked at is an objection once: reading it could never clear it.
-    fn target(&self, path: &Path, objections: &mut Vec<Verdict>) -> Result<Option<Sight>> {
+    fn target(&self, path: &Path, objections: &mut Vec<Verdict>) -> Result<Option<Snapshot>> {
         let Some(subject) = self.subject(path) else { return Ok(None) };
-        match self.reads.look(&subject, Keep::Text) {
-            Ok(now) => self.sight(subject, now).map(Some),
+        match self.reads.snapshot(&subject) {
+            Ok(file) => Ok(Some(file)),
+            Err(error) if self.is_of_store(&error) => Err(error),
             Err(error) => {
-                let unknown = Verdict::Unknown(Reason::failed(Some(&subject), &error));
+                let unknown = Verdict::failed(Some(&subject), &error);
                 objections.extend(self.untold(Some(unknown))?);
                 Ok(None)
             }
@@ -101,25 +94,21 @@ impl Agent {
         Ok((!self.memory()?.was_told(&finding)).then_some(finding))
     }
 
-    fn against_overwrite(&self, sight: &Sight) -> Result<Option<Verdict>> {
-        if !sight.exists() {
+    fn against_overwrite(&self, file: &Snapshot) -> Result<Option<Verdict>> {
+        if file.digest().is_none() {
             // Bringing back what someone deleted loses nothing, so hearing of it is enough.
-            return self.untold(sight.drift().pop());
+            return self.untold(drift(file).pop());
         }
-        let objection = match &sight.known[..] {
-            [] if sight.now.len == 0 => None,
-            [] => Some(Change::new(&sight.subject, ChangeKind::NeverRead)),
-            known => known.iter().find_map(|record| record.allows_overwrite(&sight.now).err()),
-        };
-        Ok(objection.map(Verdict::Drifted))
+        let is_empty_and_unread = file.content() == Some(b"") && file.aliases().next().is_none();
+        Ok(file.against_overwrite().filter(|_| !is_empty_and_unread).map(Verdict::Drifted))
     }
 
     /// What the agent's own command put in a file is its own to destroy.
-    pub(in crate::agent) fn against_delete(&self, sight: &Sight) -> Result<Option<Verdict>> {
-        let Some(drift) = sight.drift().pop().filter(|_| sight.exists()) else { return Ok(None) };
-        let made = self.memory()?.made;
-        let is_own = sight.spellings().any(|name| made.get(name).copied() == sight.now.digest());
-        Ok((!is_own).then_some(drift))
+    pub(in crate::agent) fn against_delete(&self, file: &Snapshot) -> Result<Option<Verdict>> {
+        let Some(change) = drift(file).pop().filter(|_| file.digest().is_some()) else {
+            return Ok(None);
+        };
+        Ok((!is_in(&self.memory()?.made, file)).then_some(change))
     }
 
     /// Given a path that does not exist, a client may edit another file whose path ends with it.
@@ -127,13 +116,12 @@ impl Agent {
         if !matches!(write, Write::Edit { .. }) {
             return Ok(None);
         }
-        let namesakes = self.reads.select(|record| {
-            record.subject.as_path().filter(|path| path.ends_with(write.path())).map(Path::to_owned)
-        })?;
-        for path in namesakes {
+        let subjects = self.reads.subjects()?;
+        let paths = subjects.iter().filter_map(Subject::as_path);
+        for path in paths.filter(|path| path.ends_with(write.path())) {
             if let Some(other) =
-                self.sight_of(self.project.root().join(path))?.filter(Sight::exists)
-                && let Some(objection) = against_edit(&other, &Plan::new(write, &other.now))
+                self.snapshot(self.project.root().join(path))?.filter(|other| !other.is_absent())
+                && let Some(objection) = against_edit(&other, &Plan::of(write, &other))
             {
                 return Ok(Some(objection));
             }
@@ -142,10 +130,8 @@ impl Agent {
     }
 }
 
-fn against_edit(sight: &Sight, plan: &Plan) -> Option<Verdict> {
+fn against_edit(file: &Snapshot, plan: &Plan) -> Option<Verdict> {
     // Old text that is not there may have been changed, and a loose match would overwrite that.
-    let Some((_, edit)) = plan.outcomes.first() else { return sight.drift().pop() };
-    let objection =
-        sight.known.iter().find_map(|record| record.allows_edit(&sight.now, edit, false).err());
-    objection.map(Verdict::Drifted)
+    let Some(edit) = plan.outcomes.first() else { return drift(file).pop() };
+    file.against_edit(edit).map(Verdict::Drifted)
 }

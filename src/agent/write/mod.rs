@@ -59,12 +59,21 @@ pub enum Write {
 
 /// What a tool says of the one file that it wrote. It tells the tool's own
 /// liberties, such as a loose match, from a change by someone else.
+/// The [module's page](super) has an example.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Receipt {
     /// The text that it found there.
     pub original: Option<String>,
     /// The text that it left there.
     pub result: Option<String>,
+}
+
+impl Receipt {
+    /// The receipt of a tool that says this of what it found and left.
+    pub fn new(original: Option<String>, result: Option<String>) -> Receipt {
+        Receipt { original, result }
+    }
 }
 
 /// Byte ranges, in order and apart, each with what takes its place.
@@ -110,6 +119,6 @@ impl Agent {
             };
             (self.subject(write.path()), content)
         };
-        format!("write:{:016x}", fingerprint(&writes.iter().map(identify).collect::<Vec<_>>()))
+        format!("edit:{:016x}", fingerprint(&writes.iter().map(identify).collect::<Vec<_>>()))
     }
 }

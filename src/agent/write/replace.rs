@@ -6,7 +6,7 @@ use memchr::{memchr, memmem};
 
 use super::Replacements;
 use crate::agent::text::Folded;
-use crate::lines;
+use crate::util::split_lines;
 
 pub(super) struct Found {
     /// What clients make of the edit, the likeliest first.
@@ -69,8 +69,8 @@ fn occurrences(text: &[u8], old: &[u8], most: usize) -> Vec<Range<usize>> {
 
 /// Runs of whole lines that differ from the old text only in the space around them.
 fn trimmed(text: &[u8], old: &[u8], most: usize) -> Vec<Range<usize>> {
-    let wanted: Vec<_> = lines::split(old).map(<[u8]>::trim_ascii).collect();
-    let lines: Vec<_> = lines::split(text).collect();
+    let wanted: Vec<_> = split_lines(old).map(<[u8]>::trim_ascii).collect();
+    let lines: Vec<_> = split_lines(text).collect();
     let (mut places, mut start) = (Vec::<Range<usize>>::new(), 0);
     for run in lines.windows(wanted.len()) {
         let is_free = places.len() < most && places.last().is_none_or(|last| last.end <= start);

@@ -3,7 +3,9 @@
 use std::fs::File;
 use std::ops::Range;
 
-use crate::{Digest, Sink, segments, sys};
+use crate::sources::Sink;
+use crate::util::segments;
+use crate::{Digest, sys};
 
 /// What one read asks for. It stays in the core's cache until it is hashed.
 pub(super) const PIECE: usize = 128 << 10;

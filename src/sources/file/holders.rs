@@ -4,12 +4,11 @@ use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use crate::backoff::Backoff;
-use crate::sys::{self, Handle, Lease, NoLease};
-use crate::token::Stamp;
+use crate::sys::{self, Handle, Lease, NoLease, Stamp};
+use crate::util::Backoff;
 
 /// How long a writer may keep the file open before the write fails.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 /// Most writers, and children between `fork` and `exec`, are gone by then. Only then is /proc searched.
 const BRIEF: Duration = Duration::from_millis(50);
 
@@ -58,7 +57,7 @@ impl Wait {
                 return Ok(Some(Holder::NoneKnown));
             }
         }
-        if waited < PATIENCE {
+        if waited < TIMEOUT {
             std::thread::sleep(waited.min(BRIEF) / 4);
             return Ok(None);
         }
@@ -74,7 +73,7 @@ impl Wait {
 
 /// Waits for a file's writers to close it. Returns false if one is known to remain.
 pub(super) fn until_closed(file: &Handle) -> bool {
-    let mut backoff = Backoff::new(PATIENCE, Duration::from_millis(4));
+    let mut backoff = Backoff::new(TIMEOUT, Duration::from_millis(4));
     while matches!(Lease::against_writers(file), Err(NoLease::InUse)) {
         if !backoff.wait() {
             return false;

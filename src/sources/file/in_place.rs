@@ -11,8 +11,9 @@ use super::stage::{OWNER_ONLY, Staged};
 use super::swap::{Step, Stop, token_of};
 use super::target::Target;
 use crate::error::At;
+use crate::evidence::Token;
 use crate::sys::{self, Lease, NoLease};
-use crate::{Error, ErrorKind, Result, Token};
+use crate::{Error, ErrorKind, Result};
 
 /// A synced copy of the new content. It is deleted when dropped, unless it is needed.
 pub(super) struct Backup {

@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 use super::lock::Lock;
 use super::read;
 use crate::error::At;
-use crate::links::real_entry;
-use crate::root::OWN_NAME;
-use crate::sys::{self, Handle};
+use crate::subject::OWN_NAME;
+use crate::sys::{self, Handle, real_entry};
 use crate::{Change, ChangeKind, Digest, Error, ErrorKind, Result, Subject};
 
 pub(super) struct Beside {
@@ -145,7 +144,7 @@ impl Beside {
             self.target.display(),
             kept.display()
         );
-        Err(Error::new(ErrorKind::Io(io::ErrorKind::Interrupted), message).about(&kept))
+        Err(Error::new(ErrorKind::Unfinished, message).about(&kept))
     }
 }
 
@@ -186,5 +185,5 @@ pub(super) fn require_finished(target: &Path, current: Digest) -> Result<()> {
         &Subject::file(&target.to_string_lossy()),
         ChangeKind::Torn { copy: copy.clone() },
     );
-    Err(Error::new(ErrorKind::Io(io::ErrorKind::Interrupted), change).about(copy))
+    Err(Error::new(ErrorKind::Unfinished, change).about(copy))
 }

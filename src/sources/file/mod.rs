@@ -18,11 +18,11 @@ use std::io;
 use std::path::PathBuf;
 
 use crate::error::{At, is_absence};
-use crate::links::follow_links;
-use crate::root::Root;
-use crate::sys::{self, Handle, Status};
-use crate::token::Grade;
-use crate::{Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+use crate::evidence::{Expected, Grade, Observation, Token};
+use crate::sources::{Sink, Swap};
+use crate::subject::Root;
+use crate::sys::{self, Handle, Status, follow_links};
+use crate::{Result, Source, Subject};
 
 pub(crate) struct Files(pub Root);
 

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io;
 
 use super::hash;
-use crate::source::Keep;
-use crate::sys::{self, Status};
-use crate::token::{Grade, Stamp};
-use crate::{Digest, Observation, Sink, Token};
+use crate::Digest;
+use crate::evidence::{Grade, Observation, Token};
+use crate::sources::{Keep, Sink};
+use crate::sys::{self, Stamp, Status};
 
 /// A stamp taken before a read. Only the stamp after the read makes it a token.
 #[derive(Debug)]
@@ -65,7 +65,7 @@ pub(super) fn read(file: &File, content: &mut Sink<'_>) -> io::Result<Observatio
 
 /// The digest of a regular file that holds still.
 pub(super) fn digest(file: &File) -> io::Result<Option<Digest>> {
-    let mut sink = Sink::new(Keep::Nothing);
+    let mut sink = Sink::keeping(Keep::Nothing);
     match read(file, &mut sink)? {
         Observation::Content(token) if !token.is_torn() => Ok(Some(sink.finish()?.0)),
         _ => Ok(None),

@@ -15,8 +15,9 @@ use super::stage::{OWNER_ONLY, Staged, rename_exclusive};
 use super::swap::{Step, Stop, indeterminate, make_durable, token_of};
 use super::target::Target;
 use crate::error::{At, is_absence};
+use crate::evidence::Token;
 use crate::sys::{self, Handle, Lease};
-use crate::{Digest, Error, Result, Token};
+use crate::{Digest, Error, Result};
 
 /// `new` is the digest of what is staged. `None` if the target cannot be renamed.
 pub(super) fn replace(target: &Target, mut staged: Staged, new: Digest) -> Step<Option<Token>> {

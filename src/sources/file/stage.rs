@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::lock::Lock;
-use crate::root::OWN_NAME;
+use crate::subject::OWN_NAME;
 use crate::sys::{self, Handle};
 
 pub(super) const OWNER_ONLY: u32 = 0o600;

@@ -9,7 +9,7 @@ use crate::sys::{Folder, Status};
 /// Below this, opening a folder costs more than the shorter lookups save.
 const FILES_WORTH_A_FOLDER: usize = 6;
 /// Each takes a descriptor.
-const MOST_OPEN: usize = 3;
+const MAX_OPEN: usize = 3;
 
 /// Folders are opened by path in every call, so one that was swapped shows. Sorted files are the fastest.
 ///
@@ -40,7 +40,7 @@ pub(super) fn each(
             && above.len() < folder.len()
             && let Ok(opened) = base.subfolder(&folder[above.len()..])
         {
-            open.truncate(MOST_OPEN - 1);
+            open.truncate(MAX_OPEN - 1);
             open.push((folder, opened));
         }
         let (above, base) = open.last().unwrap_or(&root);

@@ -15,14 +15,14 @@ use super::leftovers::Beside;
 use super::rename;
 use super::stage::{OWNER_ONLY, Staged};
 use super::target::Target;
-use crate::backoff::Backoff;
 use crate::error::At;
-use crate::links::follow_links;
-use crate::sys;
-use crate::token::Grade;
-use crate::{Digest, Error, ErrorKind, Result, Swap, Token};
+use crate::evidence::{Grade, Token};
+use crate::sources::Swap;
+use crate::sys::{self, follow_links};
+use crate::util::Backoff;
+use crate::{Digest, Error, ErrorKind, Result};
 
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Why a step did not go through. Unless it failed as indeterminate, nothing has been written.
 pub(super) enum Stop {
@@ -49,7 +49,7 @@ pub(super) fn swap(
     gate: &dyn Fn() -> Result<()>,
 ) -> Result<Swap> {
     let mut request = Request::new(path, expected, new);
-    let mut backoff = Backoff::new(LOCK_PATIENCE, Duration::from_millis(4));
+    let mut backoff = Backoff::new(LOCK_TIMEOUT, Duration::from_millis(4));
     loop {
         let outcome = request.prepare().and_then(|prepared| {
             gate()?;
@@ -62,7 +62,7 @@ pub(super) fn swap(
             Err(Stop::Again) if backoff.wait() => {}
             Err(Stop::Again) => {
                 let message = format!(
-                    "not written: another writer has kept it locked or busy for {LOCK_PATIENCE:?}"
+                    "not written: another writer has kept it locked or busy for {LOCK_TIMEOUT:?}"
                 );
                 return Err(Error::io(path, io::Error::new(Io::TimedOut, message)));
             }

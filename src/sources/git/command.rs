@@ -2,28 +2,11 @@
 
 use std::ffi::OsStr;
 use std::fmt::Display;
-use std::process::Command;
 
-use super::process::{Output, Process, TimedOut};
 use super::repository::Repository;
+use crate::sources::deadlines::timed_out_if_late;
+use crate::sys::{self, Output, Process, TimedOut};
 use crate::{Error, ErrorKind, Result};
-
-/// Git sets these for its hooks. Inherited, they would make one subject mean
-/// another repository inside a hook than outside it.
-const REDIRECTING: [&str; 12] = [
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_DIR",
-    "GIT_GRAFT_FILE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_NAMESPACE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_QUARANTINE_PATH",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
-];
 
 pub(super) struct Answer {
     pub code: Option<i32>,
@@ -40,7 +23,7 @@ impl Repository {
     ) -> Result<Output> {
         let git = self.start(arguments, input.is_some())?;
         git.send(input.unwrap_or_default());
-        git.finish().map_err(|TimedOut| self.failure(self.due.missed()))
+        git.finish().map_err(|TimedOut| self.failure(self.deadline.missed()))
     }
 
     pub(super) fn start(
@@ -48,19 +31,14 @@ impl Repository {
         arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
         takes_input: bool,
     ) -> Result<Process> {
-        self.due.left().ok_or_else(|| self.failure(self.due.missed()))?;
-        let mut command = Command::new("git");
-        command.arg("-C").arg(dunce::simplified(&self.top));
+        self.deadline.left().ok_or_else(|| self.failure(self.deadline.missed()))?;
+        let mut command = sys::git_command(&self.top);
         // With the warning on, a name that is both a tag and a branch resolves to nothing.
         command.args(["-c", "core.warnAmbiguousRefs=false"]).args(arguments);
-        // Some failures can be told apart only by their wording.
-        command.env("LC_ALL", "C").env("GIT_REF_PARANOIA", "1");
+        command.env("GIT_REF_PARANOIA", "1");
         // Git would pass over a damaged repository, and answer from the one around it.
         command.env("GIT_CEILING_DIRECTORIES", self.ceiling());
-        for variable in REDIRECTING {
-            command.env_remove(variable);
-        }
-        Process::start(command, takes_input, self.due).map_err(|cause| {
+        Process::start(command, takes_input, self.deadline).map_err(|cause| {
             Error::new(ErrorKind::Source, format_args!("git could not be run: {cause}"))
         })
     }
@@ -89,9 +67,10 @@ impl Repository {
         let complaint = complaint.to_string();
         let fatal = complaint.lines().find_map(|line| line.strip_prefix("fatal: "));
         let cause = fatal.or(complaint.lines().next()).unwrap_or("it ended without a word");
-        Error::new(
+        let error = Error::new(
             ErrorKind::Source,
             format_args!("git failed in {}: {}", self.top.display(), cause.trim_end_matches('.')),
-        )
+        );
+        timed_out_if_late(self.deadline)(error)
     }
 }

@@ -39,6 +39,7 @@ impl Layout {
     }
 
     /// The top folder of each worktree of the repository.
+    #[cfg(feature = "store")]
     pub fn work_trees(&self) -> Vec<Utf8PathBuf> {
         let linked = self.common.join("worktrees").read_dir_utf8().into_iter().flatten().flatten();
         let linked =
@@ -54,11 +55,17 @@ impl Layout {
     }
 
     /// HEAD, if it is detached or on a branch that has a file of its own. Only git knows the other cases.
-    #[cfg_attr(not(feature = "agent"), expect(dead_code))]
-    pub fn loose_head(&self) -> Option<Value> {
-        let head = line_of(&self.own.join("HEAD"))?;
+    pub(super) fn loose_head(&self) -> Option<Value> {
+        let is_whole = ["objects", "refs"].iter().all(|part| self.common.join(part).is_dir());
+        let head = line_of(&self.own.join("HEAD")).filter(|_| is_whole)?;
         let target = head.strip_prefix("ref: ").map(str::to_owned);
-        let id = target.as_ref().map_or(Some(head), |branch| line_of(&self.common.join(branch)))?;
+        let id = match &target {
+            None => head,
+            Some(branch) if branch.starts_with("refs/heads/") => {
+                line_of(&self.common.join(branch))?
+            }
+            Some(_) => return None,
+        };
         is_object_id(&id).then_some(Value { id: Some(id), target })
     }
 }

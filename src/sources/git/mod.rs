@@ -1,14 +1,12 @@
 //! Git refs, through the `git` command, which knows worktrees and every ref storage.
 
 mod command;
-#[cfg(feature = "store")]
 pub(crate) mod layout;
 mod lookup;
 mod name;
-mod process;
 mod repository;
 mod swap;
-pub(crate) mod value;
+mod value;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -17,14 +15,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use layout::Layout;
 use name::Name;
 pub(crate) use repository::{Repository, repository_of};
 use value::Value;
 
-use super::deadlines::{Deadlines, Due};
+use super::deadlines::Deadlines;
 use crate::error::At;
+use crate::evidence::{Expected, Observation, Token};
+use crate::sources::{Sink, Swap};
 use crate::subject::GIT;
-use crate::{Error, Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+use crate::subject::utf8;
+use crate::util::Deadline;
+use crate::{Error, Result, Source, Subject};
 
 /// The refs of one repository: `git:HEAD`, `git:main`, `git:refs/tags/v1`.
 ///
@@ -82,18 +85,55 @@ impl Git {
         }
     }
 
-    fn open<'a>(&self, subject: &'a Subject, due: Due) -> Result<(Repository, Name<'a>)> {
+    fn open<'a>(&self, subject: &'a Subject, deadline: Deadline) -> Result<(Repository, Name<'a>)> {
         let name = Name::of(subject)?;
         let repository = match folder_of(subject) {
-            Some(folder) => Repository::at(&self.folder.join(folder), subject, due)?,
-            None => Repository::around(&self.folder, due)?,
+            Some(folder) => Repository::at(&self.folder.join(folder), subject, deadline)?,
+            None => Repository::around(&self.folder, deadline)?,
         };
         Ok((repository, name))
     }
 
+    fn look_up(
+        &self,
+        subject: &Subject,
+        known: Option<&Token>,
+        deadline: Deadline,
+    ) -> Result<Option<Value>> {
+        if let Some(head) = self.loose_head(subject) {
+            return Ok(Some(head));
+        }
+        let (repository, name) = self.open(subject, deadline)?;
+        let value = repository.look_up_one(name)?;
+        // A name that was read as a ref is one, however it looks.
+        if value.is_none() && known.and_then(Token::version).is_none() {
+            repository.refuse_object_id(name)?;
+        }
+        Ok(value)
+    }
+
+    /// The value of `git:HEAD` where git's loose files give it, which saves a process.
+    fn loose_head(&self, subject: &Subject) -> Option<Value> {
+        if subject.strip_prefix(GIT) != Some("HEAD") {
+            return None;
+        }
+        let top = repository_of(&self.folder)?;
+        // A damaged or bare repository must not be answered for by the one around it.
+        Layout::around(utf8(&top).ok()?).filter(|layout| layout.top == top)?.loose_head()
+    }
+
     /// For subjects of one repository. `None` is for one that has to be looked at alone.
-    fn survey_together(&self, subjects: &[&Subject], due: Due) -> Result<Vec<Option<Observation>>> {
-        let (repository, _) = self.open(subjects[0], due)?;
+    fn survey_together(
+        &self,
+        subjects: &[&Subject],
+        deadline: Deadline,
+    ) -> Result<Vec<Option<Observation>>> {
+        if let [subject] = subjects
+            && let Some(head) = self.loose_head(subject)
+        {
+            return Ok(vec![Some(Observation::Token(head.token()))]);
+        }
+        let (repository, _) = self.open(subjects[0], deadline)?;
         let names = subjects.iter().map(|subject| Name::of(subject)).collect::<Result<Vec<_>>>()?;
         let observed = |(name, value): (&Name<'_>, Option<Value>)| match value {
             Some(value) => Some(Observation::Token(value.token())),
@@ -123,12 +163,8 @@ impl Source for Git {
         known: Option<&Token>,
         content: &mut Sink<'_>,
     ) -> Result<Observation> {
-        let (repository, name) = self.open(subject, self.deadlines.of(subject))?;
-        let Some(value) = repository.look_up_one(name)? else {
-            // A name that was read as a ref is one, however it looks.
-            if known.and_then(Token::version).is_none() {
-                repository.refuse_object_id(name)?;
-            }
+        let deadline = self.deadlines.of(subject);
+        let Some(value) = self.look_up(subject, known, deadline)? else {
             return Ok(Observation::Absent);
         };
         content.write_all(value.line().as_bytes()).at(subject.as_str())?;
@@ -162,7 +198,7 @@ impl Source for Git {
     fn survey(&self, subjects: &[&Subject]) -> Option<Vec<Result<Observation>>> {
         // Keeps a command line within what every platform allows.
         const NAMES_A_CALL: usize = if cfg!(windows) { 32 } else { 1024 };
-        let due = self.deadlines.start();
+        let deadline = self.deadlines.start();
         let mut by_folder: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (index, subject) in subjects.iter().enumerate() {
             by_folder.entry(folder_of(subject)).or_default().push(index);
@@ -170,14 +206,14 @@ impl Source for Git {
         let mut found = vec![None; subjects.len()];
         for indices in by_folder.values().flat_map(|indices| indices.chunks(NAMES_A_CALL)) {
             let together: Vec<_> = indices.iter().map(|index| subjects[*index]).collect();
-            let observations = self.survey_together(&together, due).unwrap_or_default();
+            let observations = self.survey_together(&together, deadline).unwrap_or_default();
             for (index, observation) in indices.iter().zip(observations) {
                 found[*index] = observation;
             }
         }
         let or_alone = |(subject, found): (&&Subject, Option<Observation>)| {
             found.ok_or_else(|| {
-                self.deadlines.queue(&[subject], due);
+                self.deadlines.queue(&[subject], deadline);
                 Error::invalid(format_args!("{subject} has to be looked at alone"))
             })
         };

@@ -3,13 +3,13 @@
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 
-use crate::sources::deadlines::Due;
+use crate::util::Deadline;
 use crate::{Error, ErrorKind, Result, Subject};
 
 /// One repository, for the length of one read, check or write.
 pub(crate) struct Repository {
     pub top: PathBuf,
-    pub due: Due,
+    pub deadline: Deadline,
 }
 
 /// The top folder of the repository that `folder` is in, with symlinks resolved.
@@ -22,20 +22,20 @@ pub(crate) fn repository_of(folder: &Path) -> Option<PathBuf> {
 
 impl Repository {
     /// The one that `folder` is in.
-    pub fn around(folder: &Path, due: Due) -> Result<Repository> {
+    pub fn around(folder: &Path, deadline: Deadline) -> Result<Repository> {
         let top = repository_of(folder).ok_or_else(|| {
             Error::new(
                 ErrorKind::Source,
                 format_args!("{} is not a git repository, nor is it in one", folder.display()),
             )
         })?;
-        Repository { top, due }.confined()
+        Repository { top, deadline }.confined()
     }
 
     /// The one whose top is `folder`, as `subject` says. No other stands in for it.
-    pub(super) fn at(folder: &Path, subject: &Subject, due: Due) -> Result<Repository> {
+    pub(super) fn at(folder: &Path, subject: &Subject, deadline: Deadline) -> Result<Repository> {
         let cause = match folder.canonicalize() {
-            Ok(top) if is_top(&top) => return Repository { top, due }.confined(),
+            Ok(top) if is_top(&top) => return Repository { top, deadline }.confined(),
             Ok(_) => String::new(),
             Err(cause) => format!(": {cause}"),
         };

@@ -4,14 +4,16 @@ use std::fs::File;
 use std::time::Duration;
 
 use super::name::Name;
-use super::process::{Output, Process, TimedOut};
 use super::repository::Repository;
 use super::value::Value;
-use crate::backoff::Backoff;
-use crate::{Error, Result, Swap, Token};
+use crate::evidence::Token;
+use crate::sources::Swap;
+use crate::sys::{Output, Process, TimedOut};
+use crate::util::Backoff;
+use crate::{Error, Result};
 
 /// How long another git may hold the ref's lock before it counts as left behind.
-const PATIENCE: Duration = Duration::from_secs(3);
+const TIMEOUT: Duration = Duration::from_secs(3);
 
 enum Ending {
     Committed,
@@ -35,7 +37,7 @@ impl Repository {
         // Git compares only ids, and a switch to or from a branch can keep the id.
         let leads_there = || if old.is_some() { holds(old) } else { Ok(true) };
         let done = Swap::Done(new.map_or(Token::NONE, Value::token));
-        let mut backoff = Backoff::new(PATIENCE, Duration::from_millis(50));
+        let mut backoff = Backoff::new(TIMEOUT, Duration::from_millis(50));
         loop {
             let complaint = match self.transact(&instruction, leads_there)? {
                 Ending::Committed => {
@@ -47,7 +49,8 @@ impl Repository {
                 Ending::NotPrepared(complaint) => complaint,
                 Ending::Unconfirmed(complaint) => {
                     let (subject, cause) = (format!("git:{}", name.0), self.failure(complaint));
-                    let again = Repository { top: self.top.clone(), due: self.due.renewed() };
+                    let again =
+                        Repository { top: self.top.clone(), deadline: self.deadline.renewed() };
                     let is_there = again.look_up_one(name).is_ok_and(|now| now.as_ref() == new);
                     return Err(Error::unconfirmed(subject, cause, is_there));
                 }
@@ -74,14 +77,14 @@ impl Repository {
         match order(&mut git, &format!("start\n{instruction}\nprepare\n"), "prepare: ok\n") {
             Ok(None) => {}
             Ok(Some(complaint)) => return Ok(Ending::NotPrepared(complaint)),
-            Err(TimedOut) => return Err(self.failure(self.due.missed())),
+            Err(TimedOut) => return Err(self.failure(self.deadline.missed())),
         }
         let ending = match approve()? {
             false => Ending::Withdrawn,
             true => match order(&mut git, "commit\n", "commit: ok\n") {
                 Ok(None) => Ending::Committed,
                 Ok(Some(complaint)) => Ending::Unconfirmed(complaint),
-                Err(TimedOut) => Ending::Unconfirmed(self.due.missed()),
+                Err(TimedOut) => Ending::Unconfirmed(self.deadline.missed()),
             },
         };
         // The outcome is settled, even if git now has to be ended.

@@ -1,7 +1,8 @@
 //! What a ref holds, as content and as a token.
 
 use super::name::Name;
-use crate::{Error, Expected, Result, Subject, Token};
+use crate::evidence::{Expected, Token};
+use crate::{Error, Result, Subject};
 
 const BRANCHES: &str = "refs/heads/";
 const UNBORN: &str = "no commit";

@@ -9,7 +9,9 @@ use ureq::{Agent, AsSendBody, Body, ProxyProtocol};
 use url::{Origin, Url};
 
 use super::proxy::Proxies;
-use crate::sources::remote::{CONCURRENCY, Due, PerProcess};
+use crate::Result;
+use crate::sources::remote::{CONCURRENCY, PerProcess};
+use crate::util::Deadline;
 
 pub(super) struct Client {
     pub headers: Vec<(Origin, HeaderName, HeaderValue)>,
@@ -26,7 +28,7 @@ struct Agents {
 }
 
 /// Why there was no response.
-pub(super) enum Silence {
+pub(super) enum TransportError {
     /// The server cannot have seen the request.
     Unsent(String),
     /// The connection ended, as one that was kept alive may at any moment.
@@ -56,9 +58,9 @@ impl Client {
         url: &Url,
         headers: &[(&str, &str)],
         body: impl AsSendBody,
-        due: Due,
-    ) -> Result<Response<Body>, Silence> {
-        let unsent = |why: &dyn std::fmt::Display| Silence::Unsent(why.to_string());
+        deadline: Deadline,
+    ) -> Result<Response<Body>, TransportError> {
+        let unsent = |why: &dyn std::fmt::Display| TransportError::Unsent(why.to_string());
         let mut request = Request::builder().method(method).uri(url.as_str());
         for (name, value) in headers {
             request = request.header(*name, *value);
@@ -75,9 +77,9 @@ impl Client {
             true => agents.secure.get_or_init(|| agent(self.trusted_roots())),
             false => agents.plain.get_or_init(|| agent(RootCerts::WebPki)),
         };
-        let left = due.left().ok_or_else(|| Silence::Unsent(due.missed()))?;
+        let left = deadline.left().ok_or_else(|| TransportError::Unsent(deadline.missed()))?;
         let request = agent.configure_request(request).proxy(proxy).timeout_global(Some(left));
-        agent.run(request.build()).map_err(|error| Silence::of(error, due))
+        agent.run(request.build()).map_err(|error| TransportError::of(error, deadline))
     }
 
     /// A bare container has no roots of its own, and gets Mozilla's.
@@ -103,32 +105,34 @@ fn agent(roots: RootCerts) -> Agent {
         .into()
 }
 
-impl Silence {
-    pub fn of(error: ureq::Error, due: Due) -> Silence {
+impl TransportError {
+    pub fn of(error: ureq::Error, deadline: Deadline) -> TransportError {
         use io::ErrorKind::*;
         use ureq::Error::*;
         match error {
-            Timeout(_) => Silence::Other(due.missed()),
+            Timeout(_) => TransportError::Other(deadline.missed()),
             Io(cause) => match cause.kind() {
                 ConnectionRefused | HostUnreachable | NetworkUnreachable => {
-                    Silence::Unsent(cause.to_string())
+                    TransportError::Unsent(cause.to_string())
                 }
                 UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe => {
-                    Silence::Dropped("the connection ended before the response did".into())
+                    TransportError::Dropped("the connection ended before the response did".into())
                 }
-                _ => Silence::Other(cause.to_string()),
+                _ => TransportError::Other(cause.to_string()),
             },
             HostNotFound | ConnectionFailed | ConnectProxyFailed(_) | Tls(_) => {
-                Silence::Unsent(error.to_string())
+                TransportError::Unsent(error.to_string())
             }
             // It quotes the URL, which after a redirect may be presigned.
-            BadUri(_) => Silence::Unsent("the URL cannot be requested".into()),
-            _ => Silence::Other(error.to_string()),
+            BadUri(_) => TransportError::Unsent("the URL cannot be requested".into()),
+            _ => TransportError::Other(error.to_string()),
         }
     }
 
     pub fn cause(self) -> String {
-        let (Silence::Unsent(cause) | Silence::Dropped(cause) | Silence::Other(cause)) = self;
+        let (TransportError::Unsent(cause)
+        | TransportError::Dropped(cause)
+        | TransportError::Other(cause)) = self;
         cause
     }
 }

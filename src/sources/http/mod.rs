@@ -15,7 +15,10 @@ use url::Url;
 
 use super::remote::{self, CONCURRENCY, Deadlines, Declared, Server};
 use super::{Preconditions, Probe, refuse_credentials};
-use crate::{Error, Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+use crate::evidence::{Expected, Observation, Token};
+use crate::sources::deadlines::timed_out_if_late;
+use crate::sources::{Sink, Swap};
+use crate::{Error, Result, Source, Subject};
 use client::Client;
 
 /// Serves `http://` and `https://` subjects.
@@ -170,7 +173,8 @@ impl Source for Http {
         known: Option<&Token>,
         content: &mut Sink<'_>,
     ) -> Result<Observation> {
-        self.get(subject, known, content, self.deadlines.of(subject))
+        let deadline = self.deadlines.of(subject);
+        self.get(subject, known, content, deadline).map_err(timed_out_if_late(deadline))
     }
 
     fn swap(

@@ -7,6 +7,8 @@ use std::net::IpAddr;
 use ureq::Proxy;
 use url::Url;
 
+use crate::Result;
+
 pub(super) struct Proxies {
     http: Option<String>,
     https: Option<String>,

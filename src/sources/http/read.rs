@@ -7,14 +7,17 @@ use ureq::Body;
 use ureq::http::{HeaderMap, Method, Response};
 use url::Url;
 
-use super::client::{Silence, answered, drain, header};
+use super::client::{TransportError, answered, drain, header};
 use super::{Http, parse};
 use crate::error::At;
+use crate::evidence::{Observation, Token};
+use crate::sources::Sink;
 use crate::sources::remote::etag::{self, Grader, Issuer};
-use crate::sources::remote::{Due, failure};
-use crate::{Error, ErrorKind, Observation, Result, Sink, Subject, Token};
+use crate::sources::remote::failure;
+use crate::util::Deadline;
+use crate::{Error, ErrorKind, Result, Subject};
 
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 
 impl Http {
     pub(super) fn get(
@@ -22,14 +25,14 @@ impl Http {
         subject: &Subject,
         known: Option<&Token>,
         content: &mut Sink<'_>,
-        due: Due,
+        deadline: Deadline,
     ) -> Result<Observation> {
         let mut url = parse(subject.as_str())?;
         let mut condition = known.and_then(etag::text_of);
         let mut is_redirected = false;
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let mut response = self
-                .ask(Method::GET, &url, condition, due)
+                .ask(Method::GET, &url, condition, deadline)
                 .map_err(|why| failure(subject, why.cause()))?;
             match (response.status().as_u16(), condition.take().zip(known)) {
                 // The caller only wants to know whether it is still absent.
@@ -41,7 +44,7 @@ impl Http {
                     let tag = header(response.headers(), "etag").filter(|_| !is_redirected);
                     let tag = tag.map(str::to_owned);
                     let mut grader = grader(tag.as_deref().unwrap_or_default(), response.headers());
-                    self.copy(subject, &mut response, content, &mut grader, due)?;
+                    self.copy(subject, &mut response, content, &mut grader, deadline)?;
                     let token = tag.map(|tag| etag::token(&tag, grader.earns_trust()));
                     return Ok(Observation::Content(token.unwrap_or(Token::NONE)));
                 }
@@ -63,7 +66,7 @@ impl Http {
                 _ => return Err(failure(subject, answered(&response))),
             }
         }
-        Err(failure(subject, format_args!("it redirects more than {MOST_REDIRECTS} times")))
+        Err(failure(subject, format_args!("it redirects more than {MAX_REDIRECTS} times")))
     }
 
     pub(super) fn ask(
@@ -71,12 +74,13 @@ impl Http {
         method: Method,
         url: &Url,
         unless: Option<&str>,
-        due: Due,
-    ) -> Result<Response<Body>, Silence> {
+        deadline: Deadline,
+    ) -> Result<Response<Body>, TransportError> {
         let mut headers = vec![("cache-control", "no-cache")];
         headers.extend(unless.map(|tag| ("if-none-match", tag)));
-        let ask = || self.client.request(method.clone(), url, &headers, (), due);
-        ask().or_else(|why| if matches!(why, Silence::Dropped(_)) { ask() } else { Err(why) })
+        let ask = || self.client.request(method.clone(), url, &headers, (), deadline);
+        ask()
+            .or_else(|why| if matches!(why, TransportError::Dropped(_)) { ask() } else { Err(why) })
     }
 
     fn copy(
@@ -85,15 +89,15 @@ impl Http {
         response: &mut Response<Body>,
         content: &mut Sink<'_>,
         grader: &mut Grader,
-        due: Due,
+        deadline: Deadline,
     ) -> Result<()> {
         let announced = response.body().content_length().unwrap_or(0);
         let mut body = response.body_mut().as_reader();
         let (mut piece, mut len) = (vec![0; 64 << 10], 0);
         loop {
-            let read = body
-                .read(&mut piece)
-                .map_err(|why| failure(subject, Silence::of(why.into(), due).cause()))?;
+            let read = body.read(&mut piece).map_err(|why| {
+                failure(subject, TransportError::of(why.into(), deadline).cause())
+            })?;
             len += read as u64;
             if len.max(announced) > self.max_body {
                 return Err(Error::new(

@@ -6,12 +6,12 @@ use ureq::http::Method;
 use ureq::{AsSendBody, SendBody};
 use url::Url;
 
-use super::client::{Silence, answered, drain, header};
+use super::client::{TransportError, answered, drain, header};
 use super::{Http, parse};
-use crate::reading::Reading;
-use crate::source::Keep;
+use crate::evidence::{Reading, Token};
 use crate::sources::remote::{Server, etag, failure, no_strong_tag};
-use crate::{Digest, Error, Result, Subject, Swap, Token};
+use crate::sources::{Keep, Swap};
+use crate::{Digest, Error, Result, Subject};
 
 /// A server that refuses a body this long may hang up on it, and its 412 would be lost.
 const ASK_FIRST_FROM: usize = 256 << 10;
@@ -81,7 +81,7 @@ impl Http {
         let mut response =
             match self.client.request(method, &url, &headers, body, self.deadlines.start()) {
                 Ok(response) => response,
-                Err(Silence::Unsent(cause)) => return Err(failure(subject, cause)),
+                Err(TransportError::Unsent(cause)) => return Err(failure(subject, cause)),
                 Err(lost) => return Err(self.read_back(subject, new, lost.cause())),
             };
         drain(&mut response);
@@ -101,7 +101,7 @@ impl Http {
     }
 
     /// The type that `url` has now, which some servers drop unless a PUT sends it again.
-    fn content_type(&self, url: &Url) -> Result<Option<String>, Silence> {
+    fn content_type(&self, url: &Url) -> Result<Option<String>, TransportError> {
         if self.client.headers_for(url).any(|(name, _)| name == "content-type") {
             return Ok(None);
         }
@@ -113,7 +113,7 @@ impl Http {
     /// A URL does not say who wrote it, and two who add one to a counter send the same bytes.
     fn read_back(&self, subject: &Subject, new: Option<&[u8]>, cause: String) -> Error {
         let now = Reading::take(self, subject, Keep::Nothing);
-        Error::unconfirmed(subject, cause, now.is_ok_and(|now| now.digest() == new.map(Digest::of)))
+        Error::unconfirmed(subject, cause, now.is_ok_and(|now| now.digest == new.map(Digest::of)))
     }
 }
 

@@ -3,7 +3,7 @@
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 use url::{Host, Url};
 
-use crate::sources::refuse_credentials;
+use crate::subject::refuse_credentials;
 
 pub(super) fn of(config: &AmazonS3Builder) -> Option<String> {
     config.get_config_value(&Key::S3Endpoint).or_else(|| config.get_config_value(&Key::Endpoint))

@@ -6,7 +6,7 @@ mod connector;
 mod credentials;
 #[cfg(feature = "s3")]
 mod endpoint;
-mod fault;
+mod failure;
 mod read;
 mod runtime;
 #[cfg(feature = "s3")]
@@ -23,7 +23,10 @@ use object_store::path::Path;
 
 use super::remote::{self, CONCURRENCY, Deadlines, Declared, PerProcess, Server};
 use super::{Preconditions, Probe, refuse_credentials};
-use crate::{Error, Expected, Observation, Result, Sink, Source, Subject, Swap, Token};
+use crate::evidence::{Expected, Observation, Token};
+use crate::sources::deadlines::timed_out_if_late;
+use crate::sources::{Sink, Swap};
+use crate::{Error, Result, Source, Subject};
 use runtime::Runtime;
 
 /// Serves the objects of a store, such as `s3://bucket/key`.
@@ -70,7 +73,7 @@ impl Stores {
 
 /// Where a subject is.
 #[derive(Clone)]
-struct Place {
+struct ObjectPath {
     store: Arc<dyn ObjectStore>,
     key: Path,
 }
@@ -128,7 +131,7 @@ impl Objects {
         Ok(found)
     }
 
-    fn place(&self, subject: &Subject) -> Result<Place> {
+    fn place(&self, subject: &Subject) -> Result<ObjectPath> {
         refuse_credentials(subject.as_str())?;
         let rest = subject.strip_prefix(&self.prefix).ok_or_else(|| super::unserved(subject))?;
         // Parsing drops a slash at either end, which would name another object.
@@ -142,11 +145,14 @@ impl Objects {
             )
         };
         match &self.stores {
-            Stores::One(store) => Ok(Place { key: key(rest)?, store: store.clone() }),
+            Stores::One(store) => Ok(ObjectPath { key: key(rest)?, store: store.clone() }),
             #[cfg(feature = "s3")]
             Stores::S3(buckets) => {
                 let (bucket, rest) = rest.split_once('/').unwrap_or((rest, ""));
-                Ok(Place { key: key(rest)?, store: buckets.open(bucket, self.deadlines.allowed)? })
+                Ok(ObjectPath {
+                    key: key(rest)?,
+                    store: buckets.open(bucket, self.deadlines.allowed)?,
+                })
             }
         }
     }
@@ -171,7 +177,8 @@ impl Source for Objects {
         known: Option<&Token>,
         content: &mut Sink<'_>,
     ) -> Result<Observation> {
-        self.get(subject, known, content, self.deadlines.of(subject))
+        let deadline = self.deadlines.of(subject);
+        self.get(subject, known, content, deadline).map_err(timed_out_if_late(deadline))
     }
 
     fn swap(

@@ -3,8 +3,8 @@
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use super::Objects;
-use super::fault::Fault;
-use crate::sources::remote::Due;
+use super::failure::Failure;
+use crate::util::Deadline;
 use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Runtime(Option<tokio::runtime::Runtime>);
@@ -31,21 +31,21 @@ impl Objects {
     /// Waits on a channel, since `block_on` panics inside the caller's runtime.
     pub(super) fn run<T: Send + 'static>(
         &self,
-        due: Due,
+        deadline: Deadline,
         request: impl Future<Output = object_store::Result<T>> + Send + 'static,
-    ) -> Result<T, Fault> {
-        let runtime = self.runtime.get(Runtime::start).map_err(Fault::unsent)?;
-        let (Some(runtime), Some(left)) = (&runtime.0, due.left()) else {
-            return Err(Fault::unsent(due.missed()));
+    ) -> Result<T, Failure> {
+        let runtime = self.runtime.get(Runtime::start).map_err(Failure::unsent)?;
+        let (Some(runtime), Some(left)) = (&runtime.0, deadline.left()) else {
+            return Err(Failure::unsent(deadline.missed()));
         };
         let (sender, outcome) = mpsc::sync_channel(1);
         let task = runtime.spawn(async move { drop(sender.send(request.await)) });
         let outcome = outcome.recv_timeout(left);
         task.abort();
         match outcome {
-            Ok(outcome) => outcome.map_err(|error| Fault::of(&error)),
-            Err(RecvTimeoutError::Timeout) => Err(Fault::unanswered(due.missed())),
-            Err(RecvTimeoutError::Disconnected) => Err(Fault::unanswered("the store panicked")),
+            Ok(outcome) => outcome.map_err(|error| Failure::of(&error)),
+            Err(RecvTimeoutError::Timeout) => Err(Failure::unanswered(deadline.missed())),
+            Err(RecvTimeoutError::Disconnected) => Err(Failure::unanswered("the store panicked")),
         }
     }
 }

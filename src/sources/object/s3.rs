@@ -8,7 +8,7 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::{ClientConfigKey, ObjectStore, RetryConfig};
 
 use super::connector::NoRedirects;
-use super::fault::Fault;
+use super::failure::Failure;
 use super::{Objects, Stores, credentials, endpoint};
 use crate::sources::Preconditions;
 use crate::sources::remote::PerProcess;
@@ -73,7 +73,7 @@ impl Buckets {
         self.endpoint.is_none()
     }
 
-    /// Buckets of one name on two servers are two buckets, and a stranger may be shown less.
+    /// Buckets of one name on two servers are two buckets, and an anonymous client may be shown less.
     pub fn origin(&self) -> String {
         let region = self.config.get_config_value(&Key::Region).unwrap_or_default();
         let server = match &self.endpoint {
@@ -137,7 +137,7 @@ impl Buckets {
             )
             .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
             .build();
-        let store = store.map_err(|error| invalid(&Fault::of(&error).cause))?;
+        let store = store.map_err(|error| invalid(&Failure::of(&error).cause))?;
         // A builder's URL outranks its bucket, and only the store that is built shows which won.
         if store.to_string() != format!("AmazonS3({bucket})") {
             return Err(invalid("the builder's URL names another bucket"));

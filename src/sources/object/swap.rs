@@ -7,10 +7,12 @@ use object_store::{
     Attribute, Attributes, GetOptions, ObjectStoreExt, PutMode, PutOptions, PutPayload,
 };
 
-use super::fault::{Fault, Kind};
-use super::{Objects, Place, version};
+use super::failure::{Failure, FailureKind};
+use super::{ObjectPath, Objects, version};
+use crate::evidence::Token;
+use crate::sources::Swap;
 use crate::sources::remote::{Server, failure, no_strong_tag};
-use crate::{Error, ErrorKind, Result, Subject, Swap, Token};
+use crate::{Error, ErrorKind, Result, Subject};
 
 /// Metadata that tells this write from another's of the same bytes. Azure allows no dash in it.
 const MARK: Attribute = Attribute::Metadata(std::borrow::Cow::Borrowed("driftwitnesswrite"));
@@ -40,36 +42,38 @@ impl Server for Objects {
             marked.attributes = self.attributes(&place).map_err(|it| failure(subject, it.cause))?;
         }
         marked.attributes.insert(MARK, mark.clone().into());
-        let outcome = self.put(&place, &payload, marked).or_else(|fault| match fault.kind {
+        let outcome = self.put(&place, &payload, marked).or_else(|failed| match failed.kind {
             // Not every store keeps metadata.
-            Kind::Unsupported => self.put(&place, &payload, mode.into()),
-            _ => Err(fault),
+            FailureKind::Unsupported => self.put(&place, &payload, mode.into()),
+            _ => Err(failed),
         });
-        let fault = match outcome {
+        let failed = match outcome {
             Ok(token) => return Ok(Swap::Done(token)),
-            Err(fault) => fault,
+            Err(failed) => failed,
         };
-        let may_have_landed = fault.was_retried || fault.kind == Kind::Unanswered;
+        let may_have_landed = failed.was_retried || failed.kind == FailureKind::Unanswered;
         // A conflict can be with this very write, if anything on the way sent it twice.
-        if (may_have_landed || fault.kind == Kind::Conflict)
+        if (may_have_landed || failed.kind == FailureKind::Conflict)
             && let Some(token) = self.read_back(&place, &mark)
         {
             return Ok(Swap::Done(token));
         }
-        match fault.kind {
-            _ if may_have_landed => Err(Error::unconfirmed(subject, fault.cause, false)),
-            Kind::Conflict => Ok(Swap::Refused),
-            Kind::Absent | Kind::NotFound if old.is_some() => Ok(Swap::Refused),
-            Kind::Unsupported => Err(unenforced(&fault.cause)),
-            _ => Err(failure(subject, fault.cause)),
+        match failed.kind {
+            _ if may_have_landed => Err(Error::unconfirmed(subject, failed.cause, false)),
+            FailureKind::Conflict => Ok(Swap::Refused),
+            FailureKind::Absent | FailureKind::NotFound if old.is_some() => Ok(Swap::Refused),
+            FailureKind::Unsupported => Err(unenforced(&failed.cause)),
+            _ => Err(failure(subject, failed.cause)),
         }
     }
 
     fn discard(&self, subject: &Subject) -> Result<()> {
-        let Place { store, key } = self.place(subject)?;
+        let ObjectPath { store, key } = self.place(subject)?;
         match self.run(self.deadlines.start(), async move { store.delete(&key).await }) {
-            Ok(()) | Err(Fault { kind: Kind::Absent | Kind::NotFound, .. }) => Ok(()),
-            Err(fault) => Err(failure(subject, fault.cause)),
+            Ok(()) | Err(Failure { kind: FailureKind::Absent | FailureKind::NotFound, .. }) => {
+                Ok(())
+            }
+            Err(failed) => Err(failure(subject, failed.cause)),
         }
     }
 }
@@ -77,29 +81,31 @@ impl Server for Objects {
 impl Objects {
     fn put(
         &self,
-        place: &Place,
+        place: &ObjectPath,
         payload: &PutPayload,
         options: PutOptions,
-    ) -> Result<Token, Fault> {
-        let (Place { store, key }, payload) = (place.clone(), payload.clone());
+    ) -> Result<Token, Failure> {
+        let (ObjectPath { store, key }, payload) = (place.clone(), payload.clone());
         let put = async move { store.put_opts(&key, payload, options).await };
         let done = self.run(self.deadlines.start(), put)?;
         Ok(version::young(done.e_tag.as_deref(), done.version.as_deref()))
     }
 
     /// The content type, metadata and the like, which a put drops unless it sends them again.
-    fn attributes(&self, place: &Place) -> Result<Attributes, Fault> {
+    fn attributes(&self, place: &ObjectPath) -> Result<Attributes, Failure> {
         let options = GetOptions { head: true, ..GetOptions::default() };
         match self.open(place, &options, self.deadlines.start()) {
             Ok(found) => Ok(found.attributes),
             // The put's condition deals with that.
-            Err(Fault { kind: Kind::Absent | Kind::NotFound, .. }) => Ok(Attributes::new()),
-            Err(fault) => Err(fault),
+            Err(Failure { kind: FailureKind::Absent | FailureKind::NotFound, .. }) => {
+                Ok(Attributes::new())
+            }
+            Err(failed) => Err(failed),
         }
     }
 
     /// The object's token, if it is the write with this mark.
-    fn read_back(&self, place: &Place, mark: &str) -> Option<Token> {
+    fn read_back(&self, place: &ObjectPath, mark: &str) -> Option<Token> {
         let options = GetOptions { head: true, ..GetOptions::default() };
         let found = self.open(place, &options, self.deadlines.start()).ok()?;
         let is_own = found.attributes.get(&MARK).is_some_and(|found| found.as_ref() == mark);

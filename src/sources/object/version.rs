@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use object_store::{ObjectMeta, UpdateVersion};
 
-use crate::Token;
+use crate::evidence::Token;
 use crate::sources::remote::etag::{self, Grader, Issuer};
 
 const JOINT: &str = " version ";

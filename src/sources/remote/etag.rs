@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use sha2::digest::DynDigest;
 
-use crate::Token;
-use crate::token::Stamp;
+use crate::evidence::Token;
+use crate::sys::Stamp;
 
 /// Starts the text of every token. Format 1 stored bare tags, trusted by a laxer rule, and
 /// without this a tag is never sent as a condition.

@@ -7,7 +7,7 @@ mod probe;
 
 use std::fmt::Display;
 
-pub(super) use super::deadlines::{Deadlines, Due};
+pub(super) use super::deadlines::Deadlines;
 pub(super) use declared::Declared;
 pub(super) use per_process::PerProcess;
 pub(super) use probe::{Server, probe};

@@ -4,12 +4,10 @@ use std::thread;
 use std::time::Duration;
 
 use super::failure;
-use crate::backoff::Backoff;
-use crate::parallel::{self, Threads};
-use crate::reading::Reading;
-use crate::source::Keep;
-use crate::sources::{Preconditions, Probe};
-use crate::{Result, Source, Subject, Swap, Token};
+use crate::evidence::{Reading, Token};
+use crate::sources::{Keep, Preconditions, Probe, Swap};
+use crate::util::{Backoff, parallel};
+use crate::{Result, Source, Subject};
 
 const WRITERS: usize = 8;
 const ROUNDS: usize = 4;
@@ -41,7 +39,7 @@ pub(crate) trait Server: Source {
 }
 
 /// What the server did wrong, if anything.
-type Fault = Option<&'static str>;
+type Flaw = Option<&'static str>;
 
 /// Only a scratch name is touched: on some servers a write that fails empties its target.
 pub(crate) fn probe<S: Server>(server: &S, prefix: &str) -> Result<Probe> {
@@ -72,19 +70,19 @@ impl<S: Server> Trial<'_, S> {
             None if revives => Some(REVIVES),
             None => self.remove()?,
         };
-        let sentence = |(what, fault): (&str, Fault)| match fault {
+        let sentence = |(what, flaw): (&str, Flaw)| match flaw {
             None => format!("{what} is enforced: of writers that raced, exactly one won."),
-            Some(fault) => format!("{what} is not safe: {fault}."),
+            Some(flaw) => format!("{what} is not safe: {flaw}."),
         };
         let mut reasons: Vec<_> =
             [("Create", create), ("Replace", replace), ("Remove", remove)].map(sentence).into();
         reasons.extend(revives.then(|| format!("Do not delete what others may write: {REVIVES}.")));
-        let [create, replace, remove] = [create, replace, remove].map(|fault| fault.is_none());
+        let [create, replace, remove] = [create, replace, remove].map(|flaw| flaw.is_none());
         let preconditions = Preconditions { create, replace, remove };
         Ok(Probe { prefix: prefix.to_owned(), preconditions, reasons })
     }
 
-    fn create(&self) -> Result<Fault> {
+    fn create(&self) -> Result<Flaw> {
         if !self.lands(None, Some(&body()))? {
             return Err(failure(&self.scratch, "the server would not create it"));
         }
@@ -94,7 +92,7 @@ impl<S: Server> Trial<'_, S> {
         self.races(|| self.server.discard(&self.scratch).map(|()| None))
     }
 
-    fn replace(&self) -> Result<Fault> {
+    fn replace(&self) -> Result<Flaw> {
         let Some(old) = self.strong_token()? else {
             return Ok(Some("the server gives no strong ETag to make a write conditional on"));
         };
@@ -120,15 +118,15 @@ impl<S: Server> Trial<'_, S> {
         self.lands(Some(&old), Some(&body()))
     }
 
-    fn remove(&self) -> Result<Fault> {
+    fn remove(&self) -> Result<Flaw> {
         self.lands(None, Some(&body()))?;
         let outdated = self.current()?;
         self.lands(Some(&outdated), Some(&body()))?;
         if self.lands(Some(&outdated), None)? {
             return Ok(Some("the server ignores If-Match on DELETE"));
         }
-        if let Some(fault) = self.overlap(Some(&self.current()?), None)? {
-            return Ok(Some(fault));
+        if let Some(flaw) = self.overlap(Some(&self.current()?), None)? {
+            return Ok(Some(flaw));
         }
         self.lands(None, Some(&body()))?;
         let removed = self.lands(Some(&self.current()?), None)?;
@@ -136,16 +134,14 @@ impl<S: Server> Trial<'_, S> {
     }
 
     /// A server that checks and then writes passes every trial but these.
-    fn races(&self, condition: impl Fn() -> Result<Option<Token>>) -> Result<Fault> {
-        if let Some(fault) = self.overlap(condition()?.as_ref(), Some(&body()))? {
-            return Ok(Some(fault));
+    fn races(&self, condition: impl Fn() -> Result<Option<Token>>) -> Result<Flaw> {
+        if let Some(flaw) = self.overlap(condition()?.as_ref(), Some(&body()))? {
+            return Ok(Some(flaw));
         }
         for _ in 0..ROUNDS {
             let old = condition()?;
             let bodies = [(); WRITERS].map(|()| body());
-            let landed = parallel::map(&bodies, Threads::exactly(WRITERS), |new| {
-                self.lands(old.as_ref(), Some(new))
-            });
+            let landed = parallel::map(&bodies, WRITERS, |new| self.lands(old.as_ref(), Some(new)));
             let landed = landed.into_iter().collect::<Result<Vec<_>>>()?;
             match landed.iter().filter(|landed| **landed).count() {
                 1 => {}
@@ -157,7 +153,7 @@ impl<S: Server> Trial<'_, S> {
     }
 
     /// Sends `rival` in the middle of a write that has the same condition.
-    fn overlap(&self, old: Option<&Token>, rival: Option<&[u8]>) -> Result<Fault> {
+    fn overlap(&self, old: Option<&Token>, rival: Option<&[u8]>) -> Result<Flaw> {
         let (first, second) = thread::scope(|scope| {
             let mut second = None;
             let first = self.server.send_in_halves(&self.scratch, old, &body(), &mut || {

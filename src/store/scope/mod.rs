@@ -1,7 +1,7 @@
 //! A read set's records in the store.
 
+mod encoded;
 mod rows;
-mod sealed;
 mod usage;
 
 use std::sync::Arc;
@@ -12,12 +12,13 @@ use rows::Rows;
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 
-use super::seal::key;
-use super::{Attempt, Fault, Store};
-use crate::check::Page;
-use crate::read_set::ledger::{Amendment, Ledger, Renewal, amend_page};
-use crate::record::Record;
+use super::codec::key;
+use super::{Store, StoreError, StoreResult};
+use crate::evidence::Record;
+use crate::guard::Page;
+use crate::read_set::storage::{Amendment, RecordStorage, Renewal, amend_page};
 use crate::subject::CLAIM;
+use crate::util::{Period, Printable};
 use crate::{Error, Result, Subject};
 
 pub(crate) struct Scope {
@@ -33,7 +34,7 @@ impl Scope {
     }
 
     /// As [`find`], which counts as a use of the scope.
-    fn open(&self, connection: &Connection) -> Attempt<Option<(i64, u32)>> {
+    fn open(&self, connection: &Connection) -> StoreResult<Option<(i64, u32)>> {
         let (found, now) = (find(connection, &self.name)?, Timestamp::now().as_second());
         if found.is_some() && self.used.swap(now, Ordering::Relaxed) != now {
             self.store.note_use(&self.name);
@@ -54,22 +55,34 @@ pub struct ScopeInfo {
     pub updated: Timestamp,
 }
 
+impl std::fmt::Display for ScopeInfo {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (name, count) = (Printable(&self.name), self.subjects);
+        let noun = if count == 1 { "subject" } else { "subjects" };
+        write!(
+            f,
+            "{name}: {count} {noun}, changed {} ago",
+            Period::between(self.updated, Timestamp::now())
+        )
+    }
+}
+
 /// The area of the notes that go wherever the scope goes.
 pub(crate) fn notes_area(name: &str) -> String {
     format!("scope:{name}")
 }
 
 /// The scope's id, and how many subjects it holds.
-fn find(connection: &Connection, name: &str) -> Attempt<Option<(i64, u32)>> {
+fn find(connection: &Connection, name: &str) -> StoreResult<Option<(i64, u32)>> {
     let mut query = connection.prepare_cached("SELECT id, subjects FROM scopes WHERE name = ?")?;
     Ok(query.query_row([name], |row| row.try_into()).optional()?)
 }
 
-impl Ledger for Scope {
+impl RecordStorage for Scope {
     fn pages(&self) -> Result<Vec<Box<dyn Page>>> {
         self.store.read(|connection| {
             let Some((id, subjects)) = self.open(connection)? else { return Ok(Vec::new()) };
-            sealed::load(&self.store, connection, id, subjects as usize)
+            encoded::load(&self.store, connection, id, subjects as usize)
         })
     }
 
@@ -114,12 +127,12 @@ fn amend_scope(
     name: &str,
     subjects: &[Subject],
     amend: &mut Amendment<'_>,
-) -> Attempt<()> {
+) -> StoreResult<()> {
     connection
         .prepare_cached("INSERT OR IGNORE INTO scopes(name, subjects) VALUES (?, 0)")?
         .execute([name])?;
     let (scope, held) =
-        find(connection, name)?.ok_or(Fault::Damaged("a scope has gone missing"))?;
+        find(connection, name)?.ok_or(StoreError::Damaged("a scope has gone missing"))?;
     let rows = Rows { connection, scope };
     let (mut count, mut changed) = (i64::from(held), false);
     let mut subjects = subjects.iter().enumerate().peekable();
@@ -160,7 +173,7 @@ fn amend_scope(
 }
 
 /// The scope's records of claims.
-fn claims(connection: &Connection, name: &str) -> Attempt<Vec<Record>> {
+fn claims(connection: &Connection, name: &str) -> StoreResult<Vec<Record>> {
     let Some((scope, _)) = find(connection, name)? else { return Ok(Vec::new()) };
     let (rows, mut claims) = (Rows { connection, scope }, Vec::new());
     let mut next = Some(key(&Subject::named(CLAIM)));
@@ -172,7 +185,7 @@ fn claims(connection: &Connection, name: &str) -> Attempt<Vec<Record>> {
     Ok(claims)
 }
 
-fn delete(connection: &Connection, name: &str) -> Attempt<()> {
+fn delete(connection: &Connection, name: &str) -> StoreResult<()> {
     for table in ["pages", "renewals", "details"] {
         connection
             .prepare_cached(&format!(
@@ -185,12 +198,12 @@ fn delete(connection: &Connection, name: &str) -> Attempt<()> {
     Ok(())
 }
 
-fn list(connection: &Connection) -> Attempt<Vec<ScopeInfo>> {
+fn list(connection: &Connection) -> StoreResult<Vec<ScopeInfo>> {
     let mut query =
         connection.prepare_cached("SELECT name, subjects, updated FROM scopes ORDER BY name")?;
     let describe = |row: &rusqlite::Row<'_>| {
         let updated = Timestamp::from_millisecond(row.get(2)?)
-            .map_err(|_| Fault::Damaged("a time is out of range"))?;
+            .map_err(|_| StoreError::Damaged("a time is out of range"))?;
         Ok(ScopeInfo { name: row.get(0)?, subjects: row.get(1)?, updated })
     };
     query.query_and_then([], describe)?.collect()

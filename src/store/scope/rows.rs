@@ -3,11 +3,11 @@
 use rusqlite::{Connection, OptionalExtension};
 
 use crate::Subject;
-use crate::check::PAGE_LEN;
-use crate::read_set::ledger::Renewal;
-use crate::record::{Detail, Record};
-use crate::store::Attempt;
-use crate::store::seal::{key, seal, unseal};
+use crate::evidence::{Detail, Record};
+use crate::guard::PAGE_LEN;
+use crate::read_set::storage::Renewal;
+use crate::store::StoreResult;
+use crate::store::codec::{decode, encode, key};
 
 /// The rows of one scope.
 pub(super) struct Rows<'a> {
@@ -33,7 +33,7 @@ impl OpenPage {
 
 impl Rows<'_> {
     /// The place of the page that holds `key`, or would, without its records.
-    fn locate(&self, key: &[u8]) -> Attempt<OpenPage> {
+    fn locate(&self, key: &[u8]) -> StoreResult<OpenPage> {
         let sql = "SELECT rowid, first FROM pages WHERE scope = ?1 AND first = coalesce(
             (SELECT max(first) FROM pages WHERE scope = ?1 AND first <= ?2),
             (SELECT min(first) FROM pages WHERE scope = ?1))";
@@ -54,29 +54,29 @@ impl Rows<'_> {
         })
     }
 
-    pub fn open(&self, key: &[u8]) -> Attempt<OpenPage> {
+    pub fn open(&self, key: &[u8]) -> StoreResult<OpenPage> {
         let mut page = self.locate(key)?;
         if let Some((id, first)) = &page.row {
             let mut query =
                 self.connection.prepare_cached("SELECT body FROM pages WHERE rowid = ?")?;
-            page.records = unseal(&query.query_row([id], |row| row.get::<_, Vec<u8>>(0))?)?;
+            page.records = decode(&query.query_row([id], |row| row.get::<_, Vec<u8>>(0))?)?;
             Renewal::apply_all(&self.renewals(first)?, &mut page.records);
         }
         Ok(page)
     }
 
-    fn renewals(&self, first: &[u8]) -> Attempt<Vec<Renewal>> {
+    fn renewals(&self, first: &[u8]) -> StoreResult<Vec<Renewal>> {
         let mut query = self
             .connection
             .prepare_cached("SELECT body FROM renewals WHERE scope = ? AND first = ?")?;
         let body: Option<Vec<u8>> =
             query.query_row((self.scope, first), |row| row.get(0)).optional()?;
-        body.map_or(Ok(Vec::new()), |body| unseal(&body))
+        body.map_or(Ok(Vec::new()), |body| decode(&body))
     }
 
     /// A checkout touches a few files in nearly every page, and rewriting all the pages would
     /// cost more than the hashing. So renewals wait beside their page until there are many.
-    pub fn renew(&self, mut renewals: &[Renewal]) -> Attempt<()> {
+    pub fn renew(&self, mut renewals: &[Renewal]) -> StoreResult<()> {
         while let Some(next) = renewals.first() {
             let start = key(&next.subject);
             let place = self.locate(&start)?;
@@ -95,7 +95,7 @@ impl Rows<'_> {
             if waiting.len() < PAGE_LEN / 3 {
                 let mut replace =
                     self.connection.prepare_cached("REPLACE INTO renewals VALUES (?, ?, ?)")?;
-                replace.execute((self.scope, first, seal(&waiting)?))?;
+                replace.execute((self.scope, first, encode(&waiting)?))?;
             } else {
                 let mut page = self.open(&start)?;
                 Renewal::apply_all(here, &mut page.records);
@@ -105,7 +105,7 @@ impl Rows<'_> {
         Ok(())
     }
 
-    pub fn save(&self, page: OpenPage) -> Attempt<()> {
+    pub fn save(&self, page: OpenPage) -> StoreResult<()> {
         if let Some((id, first)) = &page.row {
             self.connection.prepare_cached("DELETE FROM pages WHERE rowid = ?")?.execute([id])?;
             let mut delete = self
@@ -117,18 +117,18 @@ impl Rows<'_> {
         // Even runs leave room in each, where a full one and a stub would split again at once.
         let len = page.records.len().max(1);
         for run in page.records.chunks(len.div_ceil(len.div_ceil(PAGE_LEN))) {
-            insert.execute((self.scope, key(&run[0].subject), run.len() as u32, seal(run)?))?;
+            insert.execute((self.scope, key(&run[0].subject), run.len() as u32, encode(run)?))?;
         }
         Ok(())
     }
 
-    pub fn with_detail(&self, mut record: Record) -> Attempt<Record> {
+    pub fn with_detail(&self, mut record: Record) -> StoreResult<Record> {
         if record.detail == Detail::Stored {
             let mut query = self
                 .connection
                 .prepare_cached("SELECT body FROM details WHERE scope = ? AND subject = ?")?;
             record.detail =
-                unseal(&query.query_row((self.scope, key(&record.subject)), |row| {
+                decode(&query.query_row((self.scope, key(&record.subject)), |row| {
                     row.get::<_, Vec<u8>>(0)
                 })?)?;
         }
@@ -141,7 +141,7 @@ impl Rows<'_> {
         subject: &Subject,
         earlier: Option<Detail>,
         mut record: Option<Record>,
-    ) -> Attempt<Option<Record>> {
+    ) -> StoreResult<Option<Record>> {
         let detail = record
             .as_mut()
             .map(|record| &mut record.detail)
@@ -157,7 +157,7 @@ impl Rows<'_> {
                 if *detail != earlier {
                     let mut replace =
                         self.connection.prepare_cached("REPLACE INTO details VALUES (?, ?, ?)")?;
-                    replace.execute((self.scope, key(subject), seal(detail)?))?;
+                    replace.execute((self.scope, key(subject), encode(detail)?))?;
                 }
                 *detail = Detail::Stored;
             }

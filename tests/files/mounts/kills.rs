@@ -1,7 +1,5 @@
 //! `kill -9` at each step of a write.
 
-use std::io::ErrorKind::Interrupted;
-
 use drift_witness::{ChangeKind, ErrorKind, track};
 
 use super::trace::{NEW, Operation, content};
@@ -57,7 +55,7 @@ fn a_kill_in_a_write_in_place_leaves_a_whole_copy_that_the_next_call_names() {
             match folder.witness().write("next") {
                 Ok(_) => assert!(!is_torn, "{place}"),
                 Err(error) => {
-                    assert_eq!(error.kind(), ErrorKind::Io(Interrupted), "{place}: {error}");
+                    assert_eq!(error.kind(), ErrorKind::Unfinished, "{place}: {error}");
                     let copy = error.path().unwrap();
                     assert_eq!(folder.text(copy), NEW, "{place}");
                     if is_torn {

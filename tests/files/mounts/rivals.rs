@@ -103,7 +103,7 @@ fn a_version_that_a_killed_writer_displaced_is_kept_and_named_by_the_next() {
         writer.kill_when_stopped();
         assert_eq!((writer.finish().0, content(&folder)), ("killed".into(), operation.after()));
         let next = drift_witness::track(folder.path("f")).unwrap();
-        let kind = ErrorKind::Io(std::io::ErrorKind::Interrupted);
+        let kind = ErrorKind::Unfinished;
         let error = failure(next.write("next"), kind, &["f.displaced-"]);
         assert_eq!(folder.text(error.path().unwrap()), "rival");
         next.write("next").unwrap();

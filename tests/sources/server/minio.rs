@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use drift_witness::Freshness::{Drifted, Fresh};
 use drift_witness::sources::{Objects, Preconditions};
-use drift_witness::{ErrorKind, Subject, fetch};
+use drift_witness::{Conformance, ErrorKind, Subject, fetch};
 
 use super::{unique_name, variable};
-use crate::conformance::{Fixture, suite};
 use crate::support::relay::dropping_replies;
 use crate::support::*;
 
@@ -26,10 +25,11 @@ fn new_name() -> String {
     format!("s3://{}/a b+é%20?/{}", variable("TEST_MINIO_BUCKET"), unique_name())
 }
 
-suite!(
-    (Fixture { can_remove: false, ..Fixture::of(&new_name(), minio) }, ()),
-    ignore = "needs MinIO; run under .ci/with-servers"
-);
+#[test]
+#[ignore = "needs MinIO; run under .ci/with-servers"]
+fn minio_conforms() {
+    Conformance::new(&new_name(), minio).without_remove().run().unwrap();
+}
 
 #[test]
 #[ignore = "needs MinIO; run under .ci/with-servers"]

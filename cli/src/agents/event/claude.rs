@@ -5,11 +5,7 @@ use drift_witness::agent::{Habits, Output, Receipt, Shown, Write};
 
 use super::{Action, Adapter, Raw, number, span, text};
 
-pub const CLAUDE: Adapter = Adapter {
-    name: "claude",
-    habits: Habits { cut_line_mark: None, has_terminal: false, drops_early_notices: false },
-    translate,
-};
+pub const CLAUDE: Adapter = Adapter { name: "claude", habits: Habits::NONE, translate };
 
 /// How much the model sees of an output that was moved to a file.
 const PREVIEW_BYTES: usize = 2000;
@@ -44,12 +40,12 @@ fn translate(raw: &Raw) -> Result<Action> {
         _ => {
             let (original, result) =
                 (either("originalFile", "original_file"), either("content", "updated_file"));
-            Action::AfterWrite(vec![write], Receipt { original, result })
+            Action::AfterWrite(vec![write], Receipt::new(original, result))
         }
     })
 }
 
-fn requested(raw: &Raw) -> std::ops::Range<usize> {
+fn requested(raw: &Raw) -> std::ops::RangeInclusive<usize> {
     span(
         number(&raw.tool_input["offset"]).unwrap_or(1).saturating_sub(1),
         number(&raw.tool_input["limit"]),
@@ -65,7 +61,7 @@ fn shown(raw: &Raw) -> Shown {
             Some(_) => Shown::Lines(span(0, None)),
         };
     };
-    let start = number(&file["startLine"]).map_or(asked.start, |line| line.saturating_sub(1));
+    let start = number(&file["startLine"]).map_or(asked.start() - 1, |line| line.saturating_sub(1));
     let (count, cut) = (number(&file["numLines"]), file["truncatedByTokenCap"] == true);
     let is_whole =
         asked == span(0, None) && start == 0 && !cut && count >= number(&file["totalLines"]);
@@ -80,7 +76,8 @@ fn failed_read(raw: &Raw) -> Option<Shown> {
         return Some(Shown::Missing);
     }
     // One line that is too long to show cannot be asked for in smaller parts.
-    (error.contains("exceeds maximum allowed") && asked.len() == 1).then_some(Shown::Lines(asked))
+    (error.contains("exceeds maximum allowed") && asked.start() == asked.end())
+        .then_some(Shown::Lines(asked))
 }
 
 fn output(raw: &Raw) -> Output {

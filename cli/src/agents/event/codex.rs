@@ -5,11 +5,7 @@ use drift_witness::agent::{Habits, Output, Receipt, Shown, Write};
 
 use super::{Action, Adapter, Raw, span};
 
-pub const CODEX: Adapter = Adapter {
-    name: "codex",
-    habits: Habits { cut_line_mark: None, has_terminal: false, drops_early_notices: false },
-    translate,
-};
+pub const CODEX: Adapter = Adapter { name: "codex", habits: Habits::NONE, translate };
 
 fn translate(raw: &Raw) -> Result<Action> {
     let response = &raw.tool_response;

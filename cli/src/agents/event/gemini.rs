@@ -1,6 +1,6 @@
 //! Gemini CLI.
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use drift_witness::Result;
@@ -10,16 +10,17 @@ use super::{Action, Adapter, Raw, number, span, text};
 
 pub const GEMINI: Adapter = Adapter {
     name: "gemini",
-    habits: Habits {
-        cut_line_mark: Some("... [truncated]"),
-        has_terminal: true,
-        drops_early_notices: true,
+    habits: {
+        let mut habits = Habits::NONE;
+        habits.cut_line_mark = Some("... [truncated]");
+        (habits.has_terminal, habits.drops_early_notices) = (true, true);
+        habits
     },
     translate,
 };
 
 /// How many lines a read with no end shows.
-const MOST_LINES: usize = 2000;
+const MAX_LINES: usize = 2000;
 /// The event has all of a longer output, but the model gets only this much of its two ends.
 const HEAD_AND_TAIL: (usize, usize) = (8000, 32_000);
 
@@ -57,10 +58,8 @@ fn translate(raw: &Raw) -> Result<Action> {
         (true, _) => Action::BeforeWrite(vec![write]),
         (_, true) => Action::FailedWrite(vec![write]),
         _ => {
-            let receipt = Receipt {
-                original: text(&display["originalContent"]),
-                result: text(&display["newContent"]),
-            };
+            let receipt =
+                Receipt::new(text(&display["originalContent"]), text(&display["newContent"]));
             Action::AfterWrite(vec![write], receipt)
         }
     })
@@ -81,17 +80,17 @@ fn path(raw: &Raw) -> Result<PathBuf> {
         .into())
 }
 
-fn requested(raw: &Raw) -> Option<Range<usize>> {
+fn requested(raw: &Raw) -> Option<RangeInclusive<usize>> {
     let [first, last, offset, limit] =
         ["start_line", "end_line", "offset", "limit"].map(|key| number(&raw.tool_input[key]));
     let start = first.map(|line| line.saturating_sub(1)).or(offset);
     let count = last.map(|last| last.saturating_sub(start.unwrap_or(0))).or(limit);
-    start.or(count).map(|_| span(start.unwrap_or(0), count.or(Some(MOST_LINES))))
+    start.or(count).map(|_| span(start.unwrap_or(0), count.or(Some(MAX_LINES))))
 }
 
 fn shown(raw: &Raw) -> Option<Shown> {
     let response = &raw.tool_response;
-    let unshown = || Shown::Lines(requested(raw).unwrap_or(0..MOST_LINES));
+    let unshown = || Shown::Lines(requested(raw).unwrap_or(1..=MAX_LINES));
     match response["error"]["type"].as_str() {
         Some("file_not_found") => return Some(Shown::Missing),
         // No read will ever show it.
@@ -113,14 +112,14 @@ fn shown(raw: &Raw) -> Option<Shown> {
 }
 
 /// The lines and the text of a read that has a banner.
-fn part(content: &str) -> Option<(Range<usize>, &str)> {
+fn part(content: &str) -> Option<(RangeInclusive<usize>, &str)> {
     let rest =
         content.trim_start().strip_prefix("IMPORTANT: The file content has been truncated.")?;
     let (banner, text) = rest.split_once("--- FILE CONTENT (truncated) ---\n")?;
     let (first, last) =
         banner.split_once("Showing lines ")?.1.split_once(' ')?.0.split_once('-')?;
     let start = first.parse::<usize>().ok()?.saturating_sub(1);
-    Some((start..start.max(last.parse().ok()?), text))
+    Some((start + 1..=start.max(last.parse().ok()?), text))
 }
 
 fn output(raw: &Raw) -> Output {

@@ -6,7 +6,7 @@ mod claude;
 mod codex;
 mod gemini;
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use drift_witness::agent::{Habits, Output, Receipt, Shown, Write};
@@ -135,9 +135,9 @@ fn number(value: &Value) -> Option<usize> {
         .or_else(|| value.as_str()?.parse().ok())
 }
 
-/// `count` lines from `start`, or all from there on.
-fn span(start: usize, count: Option<usize>) -> Range<usize> {
-    start..start.saturating_add(count.unwrap_or(usize::MAX))
+/// `count` lines after the first `skipped`, or all of them.
+fn span(skipped: usize, count: Option<usize>) -> RangeInclusive<usize> {
+    skipped.saturating_add(1)..=skipped.saturating_add(count.unwrap_or(usize::MAX))
 }
 
 fn malformed(problem: impl std::fmt::Display) -> Error {
@@ -161,4 +161,14 @@ fn without_lone_surrogates(bytes: &[u8]) -> String {
         rest = &rest[len..];
     }
     mended + rest
+}
+
+impl crate::args::Client {
+    pub fn adapter(self) -> &'static Adapter {
+        match self {
+            Self::Claude => &CLAUDE,
+            Self::Gemini => &GEMINI,
+            Self::Codex => &CODEX,
+        }
+    }
 }

@@ -1,0 +1,233 @@
+//! What every source must do, as one suite.
+
+use std::fmt::{self, Debug};
+use std::sync::{Arc, Barrier};
+use std::thread;
+
+use crate::{AsSource, Error, ErrorKind, ReadSet, Result, Subject, Trust, Verdict};
+
+const WRITERS: usize = 8;
+const TURNS: usize = 5;
+
+type Rule = fn(&Case<'_>) -> Result<()>;
+
+const RULES: [(&str, Rule); 8] = [
+    ("absence is fresh until something appears", absence),
+    ("a change of the same size is drift and refuses a write", change),
+    ("a change that is undone is fresh and allows a write", change_undone),
+    ("one's own writes are not drift", own_writes),
+    ("a remove is conditional, or is not done", remove),
+    ("one of eight racing creates wins", |it| it.race()),
+    ("one of eight racing replaces wins", |it| it.put(0).and_then(|()| it.race())),
+    ("eight writers on a counter lose nothing", counter),
+];
+
+/// The tests that every [`Source`](crate::Source) that can be written must pass, races included.
+///
+/// ```no_run
+/// # use drift_witness::sources::Git as Rows;
+/// # use std::sync::Arc;
+/// drift_witness::Conformance::new("row:scratch", || Arc::new(Rows::new("test.db"))).run()?;
+/// # Ok::<(), drift_witness::Error>(())
+/// ```
+pub struct Conformance {
+    prefix: String,
+    set: Box<dyn Fn() -> Result<ReadSet> + Sync>,
+    values: Vec<Vec<u8>>,
+    can_remove: bool,
+}
+
+impl Conformance {
+    /// How many different contents the suite writes.
+    pub const VALUES: usize = WRITERS * TURNS + 1;
+
+    /// A suite that writes `PREFIX-0` to `PREFIX-7`, which must not exist yet, and leaves them behind.
+    ///
+    /// Each call of `connect` should give a client of its own, as another process would have.
+    pub fn new<S: AsSource + ?Sized>(
+        prefix: &str,
+        connect: impl Fn() -> Arc<S> + Sync + 'static,
+    ) -> Conformance {
+        let set = move || ReadSet::new(".").inspect(|set| set.attach(&connect()));
+        let values = (0..Conformance::VALUES).map(|count| format!("{count:04}").into()).collect();
+        Conformance { prefix: prefix.into(), set: Box::new(set), values, can_remove: true }
+    }
+
+    /// For a source that takes only some contents: [`Conformance::VALUES`] different ones of
+    /// one size, each as it reads back. The default is numbers of four digits.
+    #[must_use]
+    pub fn values(self, values: Vec<Vec<u8>>) -> Conformance {
+        Conformance { values, ..self }
+    }
+
+    /// For a source that cannot make a remove conditional, and so must fail it as [`ErrorKind::Unenforced`].
+    #[must_use]
+    pub fn without_remove(self) -> Conformance {
+        Conformance { can_remove: false, ..self }
+    }
+
+    /// Runs the suite. The error names the first rule that the source broke.
+    pub fn run(&self) -> Result<()> {
+        if self.values.len() < Conformance::VALUES {
+            return Err(Error::invalid(format_args!(
+                "the suite needs {} values",
+                Conformance::VALUES
+            )));
+        }
+        for (index, (name, rule)) in RULES.iter().enumerate() {
+            let subject = Subject::parse(&format!("{}-{index}", self.prefix));
+            rule(&Case { suite: self, subject }).map_err(|error| {
+                Error::new(
+                    ErrorKind::Source,
+                    format_args!("the rule \"{name}\" is broken: {error}"),
+                )
+                .with_source(error)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Debug for Conformance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Conformance").field("prefix", &self.prefix).finish_non_exhaustive()
+    }
+}
+
+/// One rule's subject. Its contents are known by their position among the suite's values.
+struct Case<'a> {
+    suite: &'a Conformance,
+    subject: Subject,
+}
+
+impl Case<'_> {
+    fn reader(&self) -> Result<ReadSet> {
+        let reads = (self.suite.set)()?;
+        reads.track(&self.subject).map(|()| reads)
+    }
+
+    fn write(&self, reads: &ReadSet, value: usize) -> Result<()> {
+        reads.write(&self.subject, &self.suite.values[value])?.witness.verify().require_fresh()
+    }
+
+    fn put(&self, value: usize) -> Result<()> {
+        self.write(&self.reader()?, value)
+    }
+
+    fn position(&self, content: Option<&[u8]>) -> Option<usize> {
+        self.suite.values.iter().position(|value| Some(&value[..]) == content)
+    }
+
+    fn expect_value(&self, value: usize) -> Result<()> {
+        let content = (self.suite.set)()?.read_optional(&self.subject)?;
+        expect("the value", self.position(content.as_deref()), Some(value))
+    }
+
+    /// Writers that have all read the same thing write at once.
+    fn race(&self) -> Result<()> {
+        let barrier = Barrier::new(WRITERS);
+        let readers = (0..WRITERS).map(|_| self.reader()).collect::<Result<Vec<_>>>()?;
+        let outcomes = at_once(|writer| {
+            barrier.wait();
+            match readers[writer].write(&self.subject, &self.suite.values[writer + 1]) {
+                Err(error) if error.kind() == ErrorKind::Refused => Ok(None),
+                written => written.map(|_| Some(writer + 1)),
+            }
+        })?;
+        let winners: Vec<_> = outcomes.into_iter().flatten().collect();
+        expect("the number of writes that landed", winners.len(), 1)?;
+        self.expect_value(winners[0])
+    }
+}
+
+fn at_once<T: Send>(work: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
+    thread::scope(|scope| {
+        let work = &work;
+        let writers: [_; WRITERS] = std::array::from_fn(|writer| scope.spawn(move || work(writer)));
+        let join = |writer: thread::ScopedJoinHandle<'_, _>| {
+            writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        writers.into_iter().map(join).collect()
+    })
+}
+
+fn expect<T: Debug + PartialEq>(what: &str, found: T, expected: T) -> Result<()> {
+    if found == expected {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!("{what} is {found:?}, and should be {expected:?}")))
+}
+
+fn expect_failure<T>(outcome: Result<T>, kind: ErrorKind) -> Result<()> {
+    expect("the write's error", outcome.err().map(|error| error.kind()), Some(kind))
+}
+
+fn expect_drift(reads: &ReadSet, kinds: &[&str]) -> Result<()> {
+    let found = reads.verify().findings().first().map_or("fresh", Verdict::kind);
+    expect("the finding", found, if kinds.contains(&found) { found } else { kinds[0] })
+}
+
+const CHANGED: &[&str] = &["modified", "superseded"];
+
+fn absence(it: &Case<'_>) -> Result<()> {
+    let reads = it.reader()?;
+    reads.verify().require_fresh()?;
+    it.put(0)?;
+    expect_drift(&reads, &["appeared"])?;
+    expect_failure(it.write(&reads, 1), ErrorKind::Refused)?;
+    it.expect_value(0)
+}
+
+fn change(it: &Case<'_>) -> Result<()> {
+    it.put(0)?;
+    let reads = it.reader()?;
+    it.put(1)?;
+    expect_drift(&reads, CHANGED)?;
+    expect_failure(it.write(&reads, 2), ErrorKind::Refused)?;
+    it.expect_value(1)
+}
+
+fn change_undone(it: &Case<'_>) -> Result<()> {
+    it.put(0)?;
+    let reads = it.reader()?;
+    it.put(1)?;
+    it.put(0)?;
+    reads.verify().require_fresh()?;
+    it.write(&reads, 2)?;
+    it.expect_value(2)
+}
+
+fn own_writes(it: &Case<'_>) -> Result<()> {
+    let reads = it.reader()?.with_trust(Trust::Never);
+    (0..3)
+        .try_for_each(|value| it.write(&reads, value).and_then(|()| reads.verify().require_fresh()))
+}
+
+fn remove(it: &Case<'_>) -> Result<()> {
+    it.put(0)?;
+    let outdated = it.reader()?;
+    it.put(1)?;
+    expect_failure(outdated.remove(&it.subject), ErrorKind::Refused)?;
+    let (remover, bystander) = (it.reader()?, it.reader()?);
+    let removed = remover.remove(&it.subject);
+    remover.verify().require_fresh()?;
+    if !it.suite.can_remove {
+        return expect_failure(removed, ErrorKind::Unenforced).and_then(|()| it.expect_value(1));
+    }
+    removed?;
+    expect_drift(&bystander, &["deleted"])?;
+    it.put(2)?;
+    expect_drift(&bystander, CHANGED)
+}
+
+fn counter(it: &Case<'_>) -> Result<()> {
+    let next = |now: Option<&[u8]>| {
+        let next = it.suite.values.get(it.position(now).unwrap_or(0) + 1).cloned();
+        next.ok_or_else(|| Error::invalid("the counter has run past its last value"))
+    };
+    at_once(|_| {
+        let reads = (it.suite.set)()?;
+        (0..TURNS).try_for_each(|_| reads.update(&it.subject, next).map(drop))
+    })?;
+    it.expect_value(WRITERS * TURNS)
+}

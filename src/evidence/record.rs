@@ -1,0 +1,232 @@
+//! The evidence about one subject, as plain data, and what it allows.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::evidence::{Judgement, Reading, Seen, Token, judge};
+use crate::lines::{self, ALL, Blocked, Splices, View};
+use crate::subject::Names;
+use crate::{Basis, Change, ChangeKind, ReasonKind, Result, Subject, Trust, Verdict};
+
+/// What was seen of one subject.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Record {
+    pub subject: Subject,
+    /// Where the subject was read from, if its source said.
+    pub origin: Option<Origin>,
+    pub seen: Seen,
+    pub detail: Detail,
+    /// A later read saw other bytes.
+    pub read_twice: bool,
+    /// The set's writes are refused unless this is fresh.
+    pub required: bool,
+    /// The file's spelling without symlinks, where a stored set found that it differs.
+    pub real: Option<Box<Subject>>,
+}
+
+/// A [`Source::origin`](crate::Source::origin). It is one word wide, since every record has room for it.
+pub(crate) type Origin = Arc<String>;
+
+/// What explains a change and allows an edit. No verdict rests on it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Detail {
+    None,
+    /// Left in the store until it is needed.
+    Stored,
+    Lines(Arc<View>),
+    Names(Arc<Names>),
+}
+
+impl Record {
+    pub fn new(subject: &Subject, seen: Seen, detail: Detail) -> Record {
+        Record {
+            subject: subject.clone(),
+            origin: None,
+            seen,
+            detail,
+            read_twice: false,
+            required: subject.is_claim(),
+            real: None,
+        }
+    }
+
+    pub fn of(subject: &Subject, reading: &Reading) -> Result<Record> {
+        let names = reading.content.as_ref().filter(|_| subject.is_listing());
+        let detail =
+            names.map_or(Detail::None, |names| Detail::Names(Arc::new(Names(names.clone()))));
+        Ok(Record::new(subject, reading.seen(subject)?, detail))
+    }
+
+    /// As [`Record::of`], with line hashes if the subject is a text file.
+    pub fn with_lines(subject: &Subject, reading: &Reading) -> Result<Record> {
+        let mut record = Record::of(subject, reading)?;
+        record.add_lines(reading);
+        Ok(record)
+    }
+
+    pub fn add_lines(&mut self, reading: &Reading) {
+        let text = reading.content.as_deref().filter(|_| self.subject.is_file());
+        if let Some(view) = text.and_then(View::of_text) {
+            self.detail = Detail::Lines(Arc::new(view));
+        }
+    }
+
+    /// What this record says, of another name.
+    pub fn renamed(&self, subject: &Subject) -> Record {
+        Record { subject: subject.clone(), required: subject.is_claim(), ..self.clone() }
+    }
+
+    pub fn says_the_same_as(&self, other: &Record) -> bool {
+        (&self.seen, &self.detail, self.read_twice)
+            == (&other.seen, &other.detail, other.read_twice)
+    }
+
+    pub fn view(&self) -> Option<&View> {
+        match &self.detail {
+            Detail::Lines(view) => Some(view),
+            _ => None,
+        }
+    }
+
+    /// The token that a source may answer with, in place of the content.
+    pub fn known_token(&self, trust: Trust) -> Option<&Token> {
+        const ANY: &Token = &Token::NONE;
+        match &self.seen {
+            Seen::Absent => Some(ANY),
+            seen => seen.token().filter(|token| trust.relies_on(token)),
+        }
+    }
+
+    /// The verdict on `reading`, or `None` if it takes the content to give one.
+    pub fn verdict(&self, reading: &Reading, trust: Trust) -> Option<Verdict> {
+        let digest = match self.seen {
+            Seen::Lines { .. } => reading.view().map(|view| view.digest()),
+            _ => reading.digest,
+        };
+        let kind = match judge(&self.seen, &reading.found, digest, trust) {
+            Judgement::Deleted => ChangeKind::Deleted,
+            Judgement::Replaced(by) => ChangeKind::Replaced { by },
+            _ if self.read_twice => ChangeKind::ReadTwice,
+            Judgement::Hash => return None,
+            Judgement::Fresh(kind) => {
+                return Some(Verdict::Fresh(Basis { subject: self.subject.clone(), kind }));
+            }
+            Judgement::Unsteady => {
+                return Some(Verdict::unknown(&self.subject, ReasonKind::Unsteady));
+            }
+            Judgement::Appeared => ChangeKind::Appeared,
+            Judgement::Modified => self.describe(reading),
+        };
+        Some(Verdict::Drifted(self.change(kind, reading)))
+    }
+
+    fn change(&self, kind: ChangeKind, reading: &Reading) -> Change {
+        let mut change = Change::new(&self.subject, kind);
+        change.now = reading.digest;
+        change
+    }
+
+    fn describe(&self, reading: &Reading) -> ChangeKind {
+        match (&self.detail, &reading.content) {
+            (Detail::Lines(view), Some(text)) => ChangeKind::Modified { hunks: view.hunks(text) },
+            (Detail::Names(was), Some(now)) => ChangeKind::of_names(was, &Names(now.clone())),
+            _ => ChangeKind::of_versions(
+                self.seen.token().and_then(Token::version),
+                reading.token().and_then(Token::version),
+            ),
+        }
+    }
+
+    /// How `reading` differs from this record, if it does.
+    pub fn drift(&self, reading: &Reading) -> Option<Change> {
+        match self.verdict(reading, Trust::Never) {
+            Some(Verdict::Drifted(change)) => Some(change),
+            Some(_) => None,
+            None => Some(self.change(self.describe(reading), reading)),
+        }
+    }
+
+    /// Whether both saw the same bytes.
+    pub fn agrees_with(&self, other: &Record) -> bool {
+        let same_lines = || self.view().zip(other.view()).is_some_and(|(a, b)| a.has_lines_of(b));
+        // Line hashes can be made to collide, so they never overrule two digests of bytes.
+        let has_bytes = |record: &Record| record.seen.token().is_some();
+        self.seen.digest() == other.seen.digest()
+            || (!(has_bytes(self) && has_bytes(other)) && same_lines())
+    }
+
+    /// Replacing or removing the subject takes having seen all of it as it now is.
+    pub fn allows_overwrite(&self, reading: &Reading) -> Result<(), Change> {
+        if let Some(change) = self.drift(reading) {
+            return Err(change);
+        }
+        match self.view().map(View::unseen) {
+            Some(lines) if !lines.is_empty() => {
+                Err(self.change(ChangeKind::Unseen { lines }, reading))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// An edit to `reading` takes only its own lines being as they were read.
+    pub fn allows_edit(
+        &self,
+        reading: &Reading,
+        edit: &Splices,
+        must_have_seen: bool,
+    ) -> Result<(), Change> {
+        let applied = self
+            .view()
+            .filter(|_| !self.read_twice)
+            .map(|view| view.apply(edit, reading.content.as_deref(), must_have_seen));
+        match applied {
+            Some(Ok(_)) => Ok(()),
+            Some(Err(Blocked::Unseen(lines))) => {
+                Err(self.change(ChangeKind::Unseen { lines: vec![lines] }, reading))
+            }
+            Some(Err(Blocked::Changed)) | None => self.drift(reading).map_or(Ok(()), Err),
+        }
+    }
+
+    /// Takes in the reader's own edit of `before`, and nothing else that `after` holds.
+    pub fn take_edit(&mut self, before: crate::Digest, edit: &Splices, after: &Reading) {
+        let believed = self.view().or((self.seen.digest() == Some(before)).then_some(&edit.base));
+        if let Some(Ok(view)) = believed.map(|view| view.apply(edit, None, false)) {
+            self.believe(view, after);
+        }
+    }
+
+    /// The record of someone who knew `earlier` and is now shown lines `shown`, counted from 0.
+    pub fn after_lines(
+        earlier: Option<&Record>,
+        whole: &Record,
+        reading: &Reading,
+        shown: Range<usize>,
+    ) -> Result<Record> {
+        let text = reading.content.as_deref();
+        let now = text
+            .and_then(|text| View::of(text, shown.clone()))
+            .ok_or_else(|| lines::too_large(&whole.subject))?;
+        let view = match earlier.filter(|earlier| earlier.seen != Seen::Absent) {
+            None => now,
+            Some(earlier) if earlier.read_twice => View::outdated().read_again(&now, shown),
+            Some(earlier) => match earlier.view() {
+                Some(view) => view.read_again(&now, shown),
+                None if earlier.agrees_with(whole) => now.read_again(&now, ALL),
+                None => View::outdated().read_again(&now, shown),
+            },
+        };
+        let mut record = whole.clone();
+        record.believe(view, reading);
+        Ok(record)
+    }
+
+    fn believe(&mut self, view: View, file: &Reading) {
+        let is_the_file = file.view().is_some_and(|now| now.has_lines_of(&view));
+        self.seen = match file.seen(&self.subject) {
+            Ok(seen) if is_the_file => seen,
+            _ => Seen::Lines { digest: view.digest() },
+        };
+        self.detail = Detail::Lines(Arc::new(view));
+    }
+}

@@ -1,0 +1,66 @@
+//! Sets and witnesses as serialised data.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use super::saved::{SavedSet, SavedWitness};
+use crate::read_set::storage::Memory;
+use crate::sources::Sources;
+use crate::subject::Root;
+use crate::{ReadSet, Result, Witness};
+
+/// Attached sources are left out; attach them again after loading.
+impl Serialize for ReadSet {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // The copy would load as a plain set, which is fresh where the scope's manifest says drifted.
+        if self.upstream.is_some() {
+            return Err(ser::Error::custom(
+                "a stored scope is durable already: keep its name, or what `to_json` gives",
+            ));
+        }
+        let records = self.records().map_err(ser::Error::custom)?;
+        SavedSet::new(self.root(), self.trust, &records).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for ReadSet {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let saved = SavedSet::deserialize(deserializer)?;
+        let (root, trust) = (saved.root.clone(), saved.trust);
+        let records = saved.into_records()?;
+        if !root.has_root() {
+            return Err(de::Error::custom(format_args!("the root {root:?} is not absolute")));
+        }
+        let load = || {
+            let set = ReadSet::over(
+                Arc::new(Memory::default()),
+                Arc::new(Sources::new(Root::new(&root)?)),
+            );
+            let subjects: Vec<_> = records.iter().map(|record| record.subject.clone()).collect();
+            set.storage.amend(&subjects, &mut |at, _| Some(records[at].clone()))?;
+            Ok(set.with_trust(trust))
+        };
+        load().map_err(|error: crate::Error| de::Error::custom(error))
+    }
+}
+
+impl Serialize for Witness {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        SavedWitness::new(&self.record()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Witness {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let record = SavedWitness::deserialize(deserializer)?.into_record()?;
+        // It would be checked against whatever the working directory happens to be.
+        if record.subject.local_path().is_some_and(|path| !std::path::Path::new(path).has_root()) {
+            return Err(de::Error::custom(format_args!(
+                "the witness of {} has no absolute path",
+                record.subject
+            )));
+        }
+        Ok(Witness::new(record, None))
+    }
+}

@@ -1,0 +1,9 @@
+//! The two steps, each written once for every source: check a record, and write by compare-and-swap.
+
+mod check;
+mod checker;
+mod write;
+
+pub(crate) use check::{CheckOptions, Outcome, check, name_unfinished_copy};
+pub(crate) use checker::{Checked, Checker, PAGE_LEN, Page, Progress};
+pub(crate) use write::{Intent, Landed, Writer, update};

@@ -1,0 +1,102 @@
+//! The part of the graph that a question depends on, loaded at one moment.
+
+use std::collections::HashSet;
+
+use super::node::{Id, Node, Nodes, broken};
+use crate::Result;
+
+/// Nodes in order of id, with everything that they depend on. They are known by position.
+#[derive(Default)]
+pub(super) struct Subgraph {
+    pub nodes: Vec<Node>,
+}
+
+impl Subgraph {
+    pub fn whole(nodes: &dyn Nodes) -> Result<Subgraph> {
+        Ok(Subgraph { nodes: nodes.all()? })
+    }
+
+    pub fn upstream_of(nodes: &dyn Nodes, roots: impl IntoIterator<Item = Id>) -> Result<Subgraph> {
+        Subgraph::upstream_by(|id| nodes.get(id), roots)
+    }
+
+    pub fn upstream_by(
+        get: impl Fn(Id) -> Result<Node>,
+        roots: impl IntoIterator<Item = Id>,
+    ) -> Result<Subgraph> {
+        let mut met: HashSet<Id> = roots.into_iter().collect();
+        let mut pending: Vec<_> = met.iter().copied().collect();
+        let mut nodes = Vec::new();
+        while let Some(id) = pending.pop() {
+            let node = get(id)?;
+            pending.extend(node.dependencies().filter(|id| met.insert(*id)));
+            nodes.push(node);
+        }
+        nodes.sort_unstable_by_key(|node| node.id);
+        Ok(Subgraph { nodes })
+    }
+
+    pub fn position(&self, id: Id) -> Result<usize> {
+        // In a whole graph from which nothing was removed, ids are positions.
+        if self.nodes.get(id as usize).is_some_and(|node| node.id == id) {
+            return Ok(id as usize);
+        }
+        self.nodes.binary_search_by_key(&id, |node| node.id).map_err(|_| broken())
+    }
+
+    pub fn outputs(&self) -> Vec<usize> {
+        (0..self.nodes.len()).filter(|at| self.nodes[*at].made.is_some()).collect()
+    }
+
+    /// `roots` and all that they depend on, each after its dependencies.
+    pub fn order(&self, roots: &[usize]) -> Result<Vec<usize>> {
+        self.order_or_cycle(roots)?.map_err(|_| broken())
+    }
+
+    /// The inner error is a cycle, with its first node again at the end.
+    pub fn order_or_cycle(&self, roots: &[usize]) -> Result<Result<Vec<usize>, Vec<usize>>> {
+        #[derive(Clone, Copy)]
+        enum Mark {
+            Unmet,
+            OnPath,
+            Done,
+        }
+        let mut marks = vec![Mark::Unmet; self.nodes.len()];
+        let mut order = Vec::new();
+        // Each step is a node and how many of its dependencies have been entered.
+        let mut path: Vec<(usize, usize)> = Vec::new();
+        let mut roots = roots.iter().copied();
+        loop {
+            let next = match path.last_mut() {
+                None => roots.next(),
+                Some((at, entered)) => {
+                    *entered += 1;
+                    self.nodes[*at]
+                        .dependency(*entered - 1)
+                        .map(|id| self.position(id))
+                        .transpose()?
+                }
+            };
+            match next.map(|next| (next, marks[next])) {
+                Some((_, Mark::Done)) => {}
+                Some((next, Mark::Unmet)) => {
+                    marks[next] = Mark::OnPath;
+                    path.push((next, 0));
+                }
+                Some((next, Mark::OnPath)) => {
+                    return Ok(Err(path
+                        .iter()
+                        .map(|(at, _)| *at)
+                        .skip_while(|at| *at != next)
+                        .chain([next])
+                        .collect()));
+                }
+                None => {
+                    let Some((at, _)) = path.pop() else { return Ok(Ok(order)) };
+                    marks[at] = Mark::Done;
+                    order.push(at);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Where a project is. Its root and state folder become absolute here, and nowhere else.
+
+use std::io;
+use std::path::Path;
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use super::config::{Config, FILE_NAME};
+use super::git_state::GitState;
+use crate::error::{At, is_absence};
+use crate::sources::git::layout::Layout;
+use crate::store::FILE_NAME as STORE;
+use crate::subject::{OWN_NAME, utf8};
+use crate::sys::{self, real_entry};
+use crate::{Error, ErrorKind, Result};
+
+pub(super) const CONFIG_VARIABLE: &str = "DRIFT_WITNESS_CONFIG";
+/// Carries a whole [`Location`] to a child, which may have another home and working directory.
+pub(super) const PROJECT_VARIABLE: &str = "DRIFT_WITNESS_PROJECT";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Location {
+    pub config: Option<Utf8PathBuf>,
+    pub root: Utf8PathBuf,
+    pub state: Utf8PathBuf,
+    /// Set if the state is in git's folder.
+    #[serde(skip)]
+    pub git: Option<GitState>,
+}
+
+impl Location {
+    /// The place of a project whose config names no state folder.
+    fn with_default_state(config: Option<Utf8PathBuf>, root: Utf8PathBuf) -> Location {
+        let in_tree = root.join(OWN_NAME);
+        // A link says where its maker wants the state.
+        let git = GitState::of(&root).filter(|_| !in_tree.is_symlink());
+        let state = git.as_ref().map_or_else(|| resolve(&in_tree), GitState::state);
+        Location { config, root, state, git }
+    }
+
+    /// The same project with its state in the work tree, as format 1 had it.
+    pub fn in_tree(&self) -> Location {
+        Location { state: self.root.join(OWN_NAME), git: None, ..self.clone() }
+    }
+
+    /// The project that was saved as this location. It fails if that now has another root or state.
+    pub fn reopen(&self) -> Result<(Location, Config)> {
+        let found = match &self.config {
+            Some(config) => Some(Location::of_config(config.as_std_path())?),
+            None => Location::around(self.root.as_std_path())?,
+        };
+        // A scope of the same name in another store would vouch for reads that it never saw.
+        found.filter(|(found, _)| found.succeeds(self)).ok_or_else(|| {
+            let Location { root, state, .. } = self;
+            Error::invalid(format_args!("{root} is no longer a project with its state in {state}"))
+        })
+    }
+
+    /// Whether this has the state that `earlier` named, where it was or moved to git's folder.
+    fn succeeds(&self, earlier: &Location) -> bool {
+        let has_moved = self.git.is_some() && earlier.state == self.in_tree().state;
+        self.root == earlier.root && (self.state == earlier.state || has_moved)
+    }
+
+    /// What the environment names, if it names anything.
+    pub fn from_environment() -> Result<Option<(Location, Config)>> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+        let decode = |handed: std::ffi::OsString| {
+            let location = serde_json::from_slice::<Location>(handed.as_encoded_bytes()).ok();
+            let location = location
+                .filter(|location| location.root.is_absolute() && location.state.is_absolute());
+            location.ok_or_else(|| {
+                Error::invalid(format_args!("{PROJECT_VARIABLE} is damaged; unset it"))
+            })
+        };
+        match (variable(CONFIG_VARIABLE), variable(PROJECT_VARIABLE).map(decode).transpose()?) {
+            (named, Some(handed))
+                if named.is_none()
+                    || named.as_deref() == handed.config.as_deref().map(Utf8Path::as_os_str) =>
+            {
+                let config = handed
+                    .config
+                    .as_ref()
+                    .map(|path| Config::load(path.as_std_path()))
+                    .transpose()?;
+                let config = config.unwrap_or_default();
+                let usual =
+                    Location::with_default_state(handed.config.clone(), handed.root.clone());
+                let is_usual = config.state.is_none() && usual.succeeds(&handed);
+                Ok(Some((if is_usual { usual } else { handed }, config)))
+            }
+            (named, _) => named.map(|path| Location::of_config(path.as_ref())).transpose(),
+        }
+    }
+
+    pub fn of_config(path: &Path) -> Result<(Location, Config)> {
+        // A project's own config may be a link to a shared one. A link under another name is only a way to it.
+        let absolute = std::path::absolute(path).at(path)?;
+        let path =
+            if path.ends_with(FILE_NAME) { real_entry(&absolute) } else { absolute.canonicalize() }
+                .at(path)?;
+        let config = Config::load(&path)?;
+        let path = utf8(&path)?;
+        let root = path.parent().unwrap_or(path).to_owned();
+        let Some(state) = &config.state else {
+            return Ok((Location::with_default_state(Some(path.to_owned()), root), config));
+        };
+        let state = resolve(&root.join(expand_home(state)?));
+        if root.starts_with(&state) {
+            return Err(Error::invalid(format_args!(
+                "{path}: `state` must be a folder of its own, and {state} holds the project"
+            )));
+        }
+        Ok((Location { config: Some(path.to_owned()), root, state, git: None }, config))
+    }
+
+    /// The nearest config upwards, else the top of the git work tree.
+    pub fn around(folder: &Path) -> Result<Option<(Location, Config)>> {
+        let folder = folder.canonicalize().at(folder)?;
+        for path in folder.ancestors().map(|folder| folder.join(FILE_NAME)) {
+            match path.symlink_metadata() {
+                Err(error) if is_absence(&error) => {}
+                found => {
+                    return found
+                        .and_then(|_| require_trusted(&path))
+                        .at(&path)
+                        .and_then(|()| Location::of_config(&path))
+                        .map(Some);
+                }
+            }
+        }
+        let top = folder.ancestors().find_map(Utf8Path::from_path).and_then(Layout::top_of);
+        Ok(top.map(|top| (Location::with_default_state(None, top.to_owned()), Config::default())))
+    }
+
+    /// Other state folders that a process started in `folder` could take for this project's.
+    pub fn rivals(&self, folder: &Path, configured: Option<&str>) -> Vec<Utf8PathBuf> {
+        let folder =
+            folder.canonicalize().ok().and_then(|folder| Utf8PathBuf::try_from(folder).ok());
+        let between = folder.iter().flat_map(|folder| folder.ancestors().enumerate());
+        let between = between
+            .filter(|(depth, folder)| *depth == 0 || folder.starts_with(&self.root))
+            .map(|(_, folder)| folder);
+        let names = [Some(OWN_NAME), configured];
+        let candidates = between
+            .chain([&*self.root])
+            .flat_map(|folder| names.iter().flatten().map(|name| resolve(&folder.join(name))));
+        let in_git = GitState::of(&self.root).map(|git| git.state());
+        let candidates = candidates.chain(in_git.filter(|state| state.join(STORE).exists()));
+        let mut rivals: Vec<_> =
+            candidates.filter(|state| *state != self.state && state.is_dir()).collect();
+        rivals.sort();
+        rivals.dedup();
+        rivals
+    }
+}
+
+/// A config can name commands, and anyone can put one in `/tmp`.
+pub(super) fn require_trusted(config: &Path) -> io::Result<()> {
+    const OPEN_TO_ALL: u32 = 0o1002;
+    let (file, folder) = (sys::stat(config)?, sys::stat(config.parent().unwrap_or(config))?);
+    if folder.mode & OPEN_TO_ALL == OPEN_TO_ALL
+        && !sys::is_mine(&file)
+        && file.owner.0 != folder.owner.0
+    {
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "another user left it in a shared folder; name it with --config to use it",
+        ));
+    }
+    Ok(())
+}
+
+fn expand_home(path: &str) -> Result<Utf8PathBuf> {
+    let Ok(rest) = Utf8Path::new(path).strip_prefix("~") else { return Ok(path.into()) };
+    let home = std::env::home_dir().filter(|home| home.is_absolute());
+    Ok(utf8(&home.ok_or_else(|| {
+        Error::new(ErrorKind::Invalid, "`state` starts with ~, and there is no home folder")
+    })?)?
+    .join(rest))
+}
+
+/// Resolves as much of the path as exists, so that it is the same before and after it is created.
+fn resolve(path: &Utf8Path) -> Utf8PathBuf {
+    let found = path
+        .ancestors()
+        .find_map(|known| Some((known.canonicalize_utf8().ok()?, path.strip_prefix(known).ok()?)));
+    let Some((mut resolved, rest)) = found else { return path.to_owned() };
+    for component in rest.components() {
+        if component == Utf8Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(component);
+        }
+    }
+    resolved
+}

@@ -1,0 +1,132 @@
+//! How a new record joins what a set knows. Every record enters a set through here.
+
+use std::sync::Arc;
+
+use super::ReadSet;
+use crate::evidence::Detail;
+use crate::evidence::Record;
+use crate::lines::ALL;
+use crate::sources::origin_of;
+use crate::{Error, Result, Subject};
+
+impl ReadSet {
+    /// Stores what `rule` makes of the subject's earlier record and this one.
+    pub(crate) fn put(
+        &self,
+        mut record: Record,
+        mut rule: impl FnMut(Option<Record>, Record) -> Record,
+    ) -> Result<()> {
+        self.resolve(&mut record)?;
+        self.storage.amend(&[record.subject.clone()], &mut |_, earlier| {
+            Some(join(earlier, record.clone(), &mut rule))
+        })
+    }
+
+    /// As [`ReadSet::put`] for many records that are resolved already, in one atomic step.
+    pub(super) fn put_all(
+        &self,
+        records: Vec<Record>,
+        rule: fn(Option<Record>, Record) -> Record,
+    ) -> Result<()> {
+        let subjects: Vec<_> = records.iter().map(|record| record.subject.clone()).collect();
+        let mut records: Vec<_> = records.into_iter().map(Some).collect();
+        self.storage.amend(&subjects, &mut |index, earlier| {
+            records[index].take().map(|record| join(earlier, record, rule))
+        })
+    }
+
+    /// Stores what `next` makes of a file's record, under `subject` and each alias in `known`.
+    /// Returns the new records, that of `subject` last.
+    pub(super) fn revise(
+        &self,
+        subject: &Subject,
+        known: &[Record],
+        next: impl Fn(&Subject, Option<&Record>) -> Result<Record>,
+    ) -> Result<Vec<Record>> {
+        let others = known.iter().map(|record| &record.subject).filter(|other| *other != subject);
+        let revise = |alias: &Subject| {
+            let held = known.iter().find(|record| record.subject == *alias);
+            // An alias that is new to the set knows what the others do.
+            let inherited = held.or(known.first()).map(|record| record.renamed(alias));
+            let mut revised = next(alias, inherited.as_ref())?;
+            if held.is_some_and(|held| held.says_the_same_as(&revised)) {
+                return Ok(revised);
+            }
+            self.put(revised.clone(), |latest, record| {
+                // Another call may have recorded other lines of this file since `known` was loaded.
+                let raced = latest.filter(|latest| Some(latest) != held);
+                revised =
+                    raced.and_then(|latest| next(alias, Some(&latest)).ok()).unwrap_or(record);
+                revised.clone()
+            })?;
+            Ok(revised)
+        };
+        others.chain([subject]).map(revise).collect()
+    }
+
+    /// A set has one record of a name, and could check it in only one of two places.
+    pub(super) fn require_one_origin(&self, record: &Record) -> Result<()> {
+        let held = self.held_remote(&record.subject)?.and_then(|held| held.origin);
+        match held.zip(record.origin.as_ref()) {
+            Some((held, other)) if held != *other => Err(Error::invalid(format_args!(
+                "{} was read from {held}, and now from {other}. Forget it first, or use another set",
+                record.subject
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Notes where the record is from. A file's real name is found once, so that following the
+    /// manifest costs no lookups at each check.
+    pub(super) fn resolve(&self, record: &mut Record) -> Result<()> {
+        if record.origin.is_none() && record.subject.local_path().is_none() {
+            let source = self.source(&record.subject).ok();
+            record.origin = source.and_then(|source| origin_of(&*source, &record.subject));
+        }
+        let root = self.sources.root();
+        record.real = self.upstream.as_ref().and_then(|_| root.real(&record.subject)).map(Box::new);
+        match &record.real {
+            Some(real) if root.is_own(&root.locate(real.as_str())) => {
+                Err(Error::invalid(format_args!(
+                    "{} leads to drift-witness's own state, and cannot be a subject",
+                    record.subject
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What `rule` makes of the two, with the facts that no rule changes.
+fn join(
+    earlier: Option<Record>,
+    record: Record,
+    rule: impl FnOnce(Option<Record>, Record) -> Record,
+) -> Record {
+    let required = record.required || earlier.as_ref().is_some_and(|earlier| earlier.required);
+    let (real, origin) = (record.real.clone(), record.origin.clone());
+    let joined = rule(earlier, record);
+    Record { required, real, origin: joined.origin.clone().or(origin), ..joined }
+}
+
+/// The rule of a read that does not accept changes.
+pub(super) fn read_again(earlier: Option<Record>, mut record: Record) -> Record {
+    let Some(earlier) = earlier else { return record };
+    // Reading a claim neither clears its loss nor replaces its holder's token.
+    if earlier.subject.is_claim() || earlier.read_twice || !earlier.agrees_with(&record) {
+        return Record { read_twice: !earlier.subject.is_claim(), ..earlier };
+    }
+    if let Some(view) = earlier.view() {
+        let seen = match record.view() {
+            Some(other) => other.seen_with(view),
+            None => view.read_again(view, ALL),
+        };
+        record.detail = Detail::Lines(Arc::new(seen));
+    }
+    record
+}
+
+/// The rule of a read that accepts what it finds. A lost claim stays lost.
+pub(super) fn accept(earlier: Option<Record>, record: Record) -> Record {
+    earlier.filter(|earlier| earlier.subject.is_claim()).unwrap_or(record)
+}

@@ -1,0 +1,156 @@
+//! One look at a file, for a host that reads and writes by itself.
+
+use std::fmt;
+use std::ops::RangeBounds;
+
+use super::refresh::from_zero;
+use super::{Edit, ReadSet};
+use crate::evidence::{Detail, Observation, Reading, Record, Seen, Token};
+use crate::lines::ALL;
+use crate::sources::Keep;
+use crate::{Change, ChangeKind, Digest, Result, Subject, ToSubject, Trust};
+
+/// A file as it is now, beside what a set knows of it under any of its names.
+///
+/// It is for tools whose writes do not go through the set. Ask it before such a write, and tell
+/// a new one afterwards. Unlike [`ReadSet::write`], that leaves a gap between check and act.
+///
+/// ```
+/// use drift_witness::Edit;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("plan.toml");
+/// # std::fs::write(&path, "step = 1\n")?;
+/// # let reads = drift_witness::ReadSet::new(folder.path())?;
+///
+/// let mut file = reads.snapshot(&path)?;
+/// file.accept(..)?; // all of its lines were shown
+///
+/// let (edit, result) = Edit::new(file.content().unwrap(), &[(7..8, "2")]).unwrap();
+/// assert_eq!(file.against_edit(&edit), None);
+/// std::fs::write(&path, result)?;
+/// reads.snapshot(&path)?.accept_edit(&edit, None)?;
+/// assert!(reads.verify().is_fresh());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Snapshot {
+    set: ReadSet,
+    subject: Subject,
+    now: Reading,
+    known: Vec<Record>,
+}
+
+impl ReadSet {
+    /// Looks at a file, or its absence, and records nothing.
+    pub fn snapshot(&self, path: impl ToSubject) -> Result<Snapshot> {
+        let subject = self.subject(path)?.into_file()?;
+        let now = self.look(&subject, Keep::Text)?;
+        Ok(Snapshot { known: self.aliases(&subject, Some(&now))?, set: self.clone(), subject, now })
+    }
+}
+
+impl Snapshot {
+    /// The file, as the set spells it.
+    pub fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    /// The names under which the set holds the file. None if it has not been read.
+    pub fn aliases(&self) -> impl Iterator<Item = &Subject> {
+        self.known.iter().map(|record| &record.subject)
+    }
+
+    /// Its bytes, unless they are past the limit for line regions.
+    pub fn content(&self) -> Option<&[u8]> {
+        self.now.content.as_deref()
+    }
+
+    /// The hash of its bytes. `None` if no regular file is there.
+    pub fn digest(&self) -> Option<Digest> {
+        self.now.digest
+    }
+
+    /// Whether nothing at all is there.
+    pub fn is_absent(&self) -> bool {
+        self.now.found == Observation::Absent
+    }
+
+    /// Whether its stamp shows that it has not been written in the last seconds.
+    pub fn is_settled(&self) -> bool {
+        self.now.token().is_some_and(|token| Trust::Settled.relies_on(token))
+    }
+
+    /// How it differs from what was read, once for each alias that differs.
+    pub fn drift(&self) -> Vec<Change> {
+        self.known.iter().filter_map(|record| record.drift(&self.now)).collect()
+    }
+
+    /// Why [`ReadSet::write`] would be refused, if it would.
+    pub fn against_overwrite(&self) -> Option<Change> {
+        match &self.known[..] {
+            [] => self.digest().map(|_| Change::new(&self.subject, ChangeKind::NeverRead)),
+            known => known.iter().find_map(|record| record.allows_overwrite(&self.now).err()),
+        }
+    }
+
+    /// The change that someone else has made to the lines of `edit`, if there is one.
+    pub fn against_edit(&self, edit: &Edit) -> Option<Change> {
+        let against = |record: &Record| record.allows_edit(&self.now, &edit.splices, false).err();
+        self.known.iter().find_map(against)
+    }
+
+    /// Records that these lines of it, counted from 1, were seen. A file without lines is seen whole.
+    pub fn accept(&mut self, lines: impl RangeBounds<usize>) -> Result<()> {
+        self.known = self.believe(&self.now, lines)?;
+        Ok(())
+    }
+
+    /// As [`ReadSet::adopt_lines`]: these lines were seen of `content`, which may not be what it holds.
+    pub fn accept_version(&mut self, content: &[u8], lines: impl RangeBounds<usize>) -> Result<()> {
+        let version = Reading::of(content, Token::NONE);
+        let seen = if version.digest == self.now.digest { &self.now } else { &version };
+        self.known = self.believe(seen, lines)?;
+        Ok(())
+    }
+
+    /// Records that it was seen to be absent, whether or not it is now.
+    pub fn accept_absence(&mut self) -> Result<()> {
+        // Removing one link leaves the file under its other names.
+        let known = if self.digest().is_some() { &[] } else { &self.known[..] };
+        let absent = |alias: &Subject| Record::new(alias, Seen::Absent, Detail::None);
+        self.known = self.set.revise(&self.subject, known, |alias, _| Ok(absent(alias)))?;
+        Ok(())
+    }
+
+    /// Records the host's own edit, which has been made. Every other change remains drift.
+    ///
+    /// `moved_from` is the file that was edited, if the result was saved under this other name.
+    pub fn accept_edit(&mut self, edit: &Edit, moved_from: Option<&Snapshot>) -> Result<()> {
+        let moved = moved_from.map(|from| from.known.first());
+        self.known = self.set.revise(&self.subject, &self.known, |alias, earlier| {
+            match moved.unwrap_or(earlier) {
+                Some(earlier) => edit.advance(earlier.renamed(alias), &self.now),
+                // Nothing is believed of the rest, but a later change should be heard of.
+                None => Record::after_lines(None, &Record::of(alias, &self.now)?, &self.now, 0..0),
+            }
+        })?;
+        Ok(())
+    }
+
+    fn believe(&self, seen: &Reading, lines: impl RangeBounds<usize>) -> Result<Vec<Record>> {
+        let lines = from_zero(&self.subject, &lines)?;
+        let is_whole = lines == ALL || seen.view().is_none();
+        self.set.revise(&self.subject, &self.known, |alias, earlier| match is_whole {
+            true => Record::with_lines(alias, seen),
+            false => Record::after_lines(earlier, &Record::of(alias, seen)?, seen, lines.clone()),
+        })
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot")
+            .field("subject", &self.subject)
+            .field("digest", &self.digest())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,163 @@
+//! Where a set keeps its records: in memory here, and in the store for a scope.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::{Record, Seen};
+use crate::guard::{PAGE_LEN, Page};
+use crate::{Digest, Result, Subject};
+
+/// Is given a subject's position in the request and its record, and returns what to keep.
+pub(crate) type Amendment<'a> = dyn FnMut(usize, Option<Record>) -> Option<Record> + 'a;
+
+pub(crate) trait RecordStorage: Send + Sync {
+    /// All records at one moment, in order of subject. Their details may be left out.
+    fn pages(&self) -> Result<Vec<Box<dyn Page>>>;
+
+    fn get(&self, subject: &Subject) -> Result<Option<Record>>;
+
+    /// Changes the records of `subjects` in one atomic step. Sorted subjects are the fastest.
+    fn amend(&self, subjects: &[Subject], amend: &mut Amendment<'_>) -> Result<()>;
+
+    /// Keeps new tokens of unchanged subjects. They come in order of subject.
+    fn renew(&self, renewals: &[Renewal]) -> Result<()>;
+
+    fn clear(&self) -> Result<()>;
+
+    /// False if no record is required, which saves each write a search for one.
+    fn may_require(&self) -> bool {
+        true
+    }
+}
+
+/// A newer look at bytes that a record has seen. It holds for any record of
+/// those bytes, so it needs no lock between the check and the time it is applied.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Renewal {
+    pub subject: Subject,
+    pub of: Option<Digest>,
+    pub seen: Seen,
+}
+
+impl Renewal {
+    pub fn apply_all(renewals: &[Renewal], page: &mut [Record]) {
+        for Renewal { subject, of, seen } in renewals {
+            let place = page.binary_search_by(|record| record.subject.cmp(subject)).ok();
+            if let Some(record) =
+                place.map(|at| &mut page[at]).filter(|record| record.seen.digest() == *of)
+            {
+                record.seen = seen.clone();
+            }
+        }
+    }
+}
+
+/// Sorted pages that are copied on write, so a check holds no lock while it runs.
+#[derive(Default)]
+pub(crate) struct Memory {
+    pages: Mutex<Vec<Arc<Vec<Record>>>>,
+    has_required: AtomicBool,
+}
+
+impl Memory {
+    fn lock(&self) -> MutexGuard<'_, Vec<Arc<Vec<Record>>>> {
+        self.pages.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// No page is empty.
+fn page_of(pages: &[Arc<Vec<Record>>], subject: &Subject) -> usize {
+    pages.partition_point(|page| page[0].subject <= *subject).saturating_sub(1)
+}
+
+/// Replaces, inserts or removes the record of `subject` in a sorted page.
+pub(crate) fn amend_page(
+    page: &mut Vec<Record>,
+    subject: &Subject,
+    amend: impl FnOnce(Option<Record>) -> Option<Record>,
+) {
+    let place = page.binary_search_by(|record| record.subject.cmp(subject));
+    match (place, amend(place.ok().map(|index| page[index].clone()))) {
+        (Ok(index), Some(record)) => page[index] = record,
+        (Ok(index), None) => drop(page.remove(index)),
+        (Err(index), Some(record)) => page.insert(index, record),
+        (Err(_), None) => {}
+    }
+}
+
+impl RecordStorage for Memory {
+    fn pages(&self) -> Result<Vec<Box<dyn Page>>> {
+        Ok(self.lock().iter().map(|page| Box::new(page.clone()) as _).collect())
+    }
+
+    fn get(&self, subject: &Subject) -> Result<Option<Record>> {
+        let pages = self.lock();
+        let find = |page: &Arc<Vec<Record>>| {
+            Some(page[page.binary_search_by(|record| record.subject.cmp(subject)).ok()?].clone())
+        };
+        Ok(pages.get(page_of(&pages, subject)).and_then(find))
+    }
+
+    fn amend(&self, subjects: &[Subject], amend: &mut Amendment<'_>) -> Result<()> {
+        let mut pages = self.lock();
+        for (position, subject) in subjects.iter().enumerate() {
+            let index = page_of(&pages, subject);
+            if pages.is_empty() {
+                pages.push(Arc::default());
+            }
+            let page = Arc::make_mut(&mut pages[index]);
+            if page.len() == page.capacity() {
+                // Doubling would leave a third of a large set's memory unused.
+                page.reserve_exact(16);
+            }
+            amend_page(page, subject, |record| {
+                let next = amend(position, record);
+                if next.as_ref().is_some_and(|record| record.required) {
+                    self.has_required.store(true, SeqCst);
+                }
+                next
+            });
+            if page.is_empty() {
+                pages.remove(index);
+            } else if page.len() > PAGE_LEN {
+                let upper = page.split_off(PAGE_LEN / 2);
+                page.shrink_to_fit();
+                pages.insert(index + 1, Arc::new(upper));
+            }
+        }
+        Ok(())
+    }
+
+    fn renew(&self, renewals: &[Renewal]) -> Result<()> {
+        let mut pages = self.lock();
+        for renewal in renewals.chunks(1) {
+            let index = page_of(&pages, &renewal[0].subject);
+            if let Some(page) = pages.get_mut(index) {
+                Renewal::apply_all(renewal, &mut Arc::make_mut(page)[..]);
+            }
+        }
+        Ok(())
+    }
+
+    fn clear(&self) -> Result<()> {
+        self.lock().clear();
+        Ok(())
+    }
+
+    fn may_require(&self) -> bool {
+        self.has_required.load(SeqCst)
+    }
+}
+
+impl Page for Arc<Vec<Record>> {
+    fn len(&self) -> usize {
+        Vec::len(self)
+    }
+
+    fn records(&self) -> Result<Cow<'_, [Record]>> {
+        Ok(Cow::Borrowed(self))
+    }
+}

@@ -1,0 +1,109 @@
+//! Text that names no file, and was probably meant to.
+//!
+//! Each guess costs a `stat`, and no folder is listed, so tracking many absences stays linear.
+
+use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::git::repository_of;
+use crate::subject::Root;
+use crate::{Error, Result, Subject};
+
+/// Whether a file whose name differs only in letter case was probably the one that was meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Case {
+    Suspect,
+    /// The caller is told of the absence, and may be trying `makefile` before `Makefile`.
+    AsGiven,
+}
+
+/// Fails if `absent`, a file that does not exist, was typed and is a pattern or a misspelling.
+pub(crate) fn require_no_misspelling(root: &Root, absent: &Subject, case: Case) -> Result<()> {
+    if !absent.is_file() || !absent.was_typed() {
+        return Ok(());
+    }
+    let (name, typed) = (absent.as_str(), absent.typed_text());
+    let shown = typed.unwrap_or(name);
+    let meant = |file: &Path, why: &str| {
+        let file = file.strip_prefix(root.path()).unwrap_or(file).display();
+        Err(Error::invalid(format_args!("{shown} does not exist. You may have meant {file}{why}")))
+    };
+    let escape = format!(". To record the absence, write ./{shown}");
+    if let Some(file) = respell(root, name, &lookalikes) {
+        return meant(&file, ", which looks alike but is spelled with other characters");
+    }
+    if is_pattern(root, name, shown) {
+        return Err(Error::invalid(format_args!(
+            "{shown} does not exist, and looks like a pattern. Write glob:{shown} for the names that match"
+        )));
+    }
+    let Some(typed) = typed else { return Ok(()) };
+    if let Some(file) = from_another_folder(root, name, typed) {
+        return meant(&file, &format!(" in the root, but names start from here{escape}"));
+    }
+    match respell(root, name, &other_cases) {
+        Some(file) if case == Case::Suspect && file.is_file() => meant(&file, &escape),
+        _ => Ok(()),
+    }
+}
+
+/// Brackets and braces are in real names too, so they count only if they match something.
+fn is_pattern(root: &Root, name: &str, typed: &str) -> bool {
+    let matches = || super::glob::matches(root, name).is_ok_and(|all| !all.0.is_empty());
+    typed.contains(['*', '?']) || (typed.contains(['[', '{']) && matches())
+}
+
+/// Git prints names from the top of the work tree, wherever it runs.
+fn from_another_folder(root: &Root, name: &str, typed: &str) -> Option<PathBuf> {
+    let here = root.locate(&name[..name.len() - typed.len()]);
+    if root.path().as_os_str().is_empty() {
+        return None;
+    }
+    let is_in_root = typed.len() == name.len();
+    let top = (!is_in_root || typed.contains('/')).then(|| repository_of(&here)).flatten();
+    [root.path().to_owned()].into_iter().chain(top).find_map(|base| {
+        let (file, way) = (base.join(typed), here.strip_prefix(&base).ok()?);
+        // A deleted file is listed too, as `src/a.c` from `src`, where there is no `src/src`.
+        let repeats_the_way = file.starts_with(&here) && !here.join(way).exists();
+        (repeats_the_way || (!is_in_root && file.is_file())).then_some(file)
+    })
+}
+
+/// The existing path that `name` becomes when each missing component is one of its `variants`.
+fn respell(root: &Root, name: &str, variants: &dyn Fn(&str) -> Vec<String>) -> Option<PathBuf> {
+    let exists = |path: &PathBuf| path.symlink_metadata().is_ok();
+    let slashed = name.replace('\\', "/");
+    let whole = match (slashed.split_once("~/"), std::env::home_dir()) {
+        (Some((before, rest)), Some(home)) if before.is_empty() || before.ends_with('/') => {
+            home.join(rest)
+        }
+        _ => PathBuf::from(slashed),
+    };
+    let mut path = root.path().to_owned();
+    for part in whole.iter().filter_map(|part| part.to_str()) {
+        let others = variants(part).into_iter().filter(|other| other != part && !other.is_empty());
+        path = [path.join(part)]
+            .into_iter()
+            .chain(others.map(|other| path.join(other)))
+            .find(exists)?;
+    }
+    // A dangling symlink is absent under its own name.
+    (path != root.locate(name)).then_some(path)
+}
+
+fn lookalikes(part: &str) -> Vec<String> {
+    let is_invisible = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{feff}')
+    };
+    let bare = part.trim().trim_matches(['"', '\'']).replace(is_invisible, "");
+    vec![bare.nfc().collect(), bare.nfd().collect(), bare]
+}
+
+fn other_cases(part: &str) -> Vec<String> {
+    let lower = part.to_lowercase();
+    let upper_to = |end: usize| lower[..end].to_uppercase() + &lower[end..];
+    let stem = lower.find('.').unwrap_or(lower.len());
+    vec![upper_to(lower.len()), upper_to(stem), upper_to(lower.ceil_char_boundary(1)), lower]
+}

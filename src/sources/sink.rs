@@ -1,0 +1,144 @@
+//! Where a source puts content: it is hashed, and kept or passed on as the caller needs.
+
+use std::io::{self, Write};
+
+use crate::{Digest, lines};
+
+/// Takes the content of a subject from a [`Source`](crate::Source), through [`Write`].
+pub struct Sink<'a> {
+    /// All of the content, until it outgrows `limit`.
+    kept: Vec<u8>,
+    limit: usize,
+    overflow: Option<Overflow>,
+    len: u64,
+    output: Option<&'a mut dyn Write>,
+}
+
+enum Overflow {
+    Hashing(Box<blake3::Hasher>),
+    Hashed(Digest),
+}
+
+/// How much of the content the caller needs afterwards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Keep {
+    Nothing,
+    /// As much as can be given line regions.
+    Text,
+    Everything,
+}
+
+impl<'a> Sink<'a> {
+    /// The bytes that a sink from [`Sink::default`] has taken, for a source's own tests.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.kept
+    }
+
+    pub(crate) fn keeping(keep: Keep) -> Sink<'a> {
+        let limit = match keep {
+            // Small content hashes fastest in one piece.
+            Keep::Nothing => 128 << 10,
+            Keep::Text => lines::MAX_BYTES,
+            Keep::Everything => usize::MAX,
+        };
+        Sink { kept: Vec::new(), limit, overflow: None, len: 0, output: None }
+    }
+
+    /// Also passes the content on: at the end, or as it comes if it is too large to keep.
+    pub(crate) fn passing_to(mut self, output: &'a mut dyn Write) -> Sink<'a> {
+        self.output = Some(output);
+        self
+    }
+
+    pub(crate) fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub(crate) fn would_keep(&self, len: u64) -> bool {
+        len <= self.limit as u64
+    }
+
+    /// Whether a digest alone will do for content of this length.
+    pub(crate) fn needs_only_digest(&self, len: u64) -> bool {
+        !self.would_keep(len) && self.output.is_none()
+    }
+
+    pub(crate) fn set_digest(&mut self, digest: Digest, len: u64) {
+        (self.overflow, self.len) = (Some(Overflow::Hashed(digest)), len);
+    }
+
+    /// As `write_all`, but the first piece is kept without a copy.
+    pub(crate) fn take(&mut self, piece: &mut Vec<u8>) -> io::Result<()> {
+        if self.len == 0 && self.would_keep(piece.len() as u64) {
+            self.len = piece.len() as u64;
+            self.kept = std::mem::take(piece);
+            return Ok(());
+        }
+        self.write_all(piece)?;
+        piece.clear();
+        Ok(())
+    }
+
+    /// Starts again, unless some of the content has been passed on.
+    pub(crate) fn rewind(&mut self) -> bool {
+        if self.overflow.is_some() && self.output.is_some() {
+            return false;
+        }
+        (self.kept, self.overflow, self.len) = (Vec::new(), None, 0);
+        true
+    }
+
+    /// The digest, and the content if it was kept.
+    pub(crate) fn finish(self) -> io::Result<(Digest, Option<Vec<u8>>)> {
+        match self.overflow {
+            Some(Overflow::Hashed(digest)) => Ok((digest, None)),
+            Some(Overflow::Hashing(hasher)) => Ok((Digest(hasher.finalize().into()), None)),
+            None => {
+                if let Some(output) = self.output {
+                    output.write_all(&self.kept)?;
+                }
+                Ok((Digest::of(&self.kept), Some(self.kept)))
+            }
+        }
+    }
+}
+
+impl Default for Sink<'_> {
+    fn default() -> Self {
+        Sink::keeping(Keep::Everything)
+    }
+}
+
+impl Write for Sink<'_> {
+    fn write(&mut self, piece: &[u8]) -> io::Result<usize> {
+        self.len += piece.len() as u64;
+        if self.would_keep(self.len) {
+            self.kept.try_reserve(piece.len())?;
+            self.kept.extend(piece);
+            return Ok(piece.len());
+        }
+        let earlier = std::mem::take(&mut self.kept);
+        let Overflow::Hashing(hasher) =
+            self.overflow.get_or_insert_with(|| Overflow::Hashing(Box::default()))
+        else {
+            return Err(io::Error::other("content after its digest"));
+        };
+        for piece in [&earlier, piece] {
+            hasher.update(piece);
+            if let Some(output) = &mut self.output {
+                output.write_all(piece)?;
+            }
+        }
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Sink<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Sink").field("len", &self.len).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,69 @@
+//! A whole scope at one moment. Each page is decoded by the thread that checks it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rusqlite::Connection;
+
+use crate::evidence::Record;
+use crate::guard::Page;
+use crate::read_set::storage::Renewal;
+use crate::store::codec::{append, blob, decode};
+use crate::store::{Store, StoreError, StoreResult};
+use crate::{Result, sys};
+
+struct EncodedPage {
+    loaded: Arc<(Arc<Store>, Vec<u8>)>,
+    len: usize,
+    records: Range<usize>,
+    renewals: Option<Range<usize>>,
+}
+
+pub(super) fn load(
+    store: &Arc<Store>,
+    connection: &Connection,
+    scope: i64,
+    subjects: usize,
+) -> StoreResult<Vec<Box<dyn Page>>> {
+    const USUAL_BYTES: usize = 192;
+    let sql = "SELECT subjects, pages.body, renewals.body FROM pages LEFT JOIN renewals USING (scope, first) WHERE scope = ? ORDER BY first";
+    let (mut bytes, mut spans) = (sys::large_vec(subjects.saturating_mul(USUAL_BYTES)), Vec::new());
+    let mut query = connection.prepare_cached(sql)?;
+    let mut rows = query.query([scope])?;
+    while let Some(row) = rows.next()? {
+        // Renewals only save time, so a page does without them if they are not there.
+        let renewals = blob(row, 2).ok().map(|renewals| append(&mut bytes, renewals));
+        spans.push((row.get::<_, u32>(0)? as usize, append(&mut bytes, blob(row, 1)?), renewals));
+    }
+    // What is left of a set that lost a page would pass as fresh.
+    if spans.iter().map(|(len, ..)| len).sum::<usize>() != subjects {
+        return Err(StoreError::Damaged("a scope has lost records"));
+    }
+    let loaded = Arc::new((store.clone(), bytes));
+    let page = |(len, records, renewals)| {
+        Box::new(EncodedPage { loaded: loaded.clone(), len, records, renewals }) as _
+    };
+    Ok(spans.into_iter().map(page).collect())
+}
+
+impl Page for EncodedPage {
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    fn records(&self) -> Result<Cow<'_, [Record]>> {
+        let (store, bytes) = &*self.loaded;
+        let load = || {
+            let mut records: Vec<Record> = decode(&bytes[self.records.clone()])?;
+            if records.len() != self.len {
+                return Err(StoreError::Damaged("a page has lost records"));
+            }
+            if let Some(span) = self.renewals.clone() {
+                Renewal::apply_all(&decode::<Vec<_>>(&bytes[span])?, &mut records);
+            }
+            Ok(Cow::Owned(records))
+        };
+        load().map_err(|error| store.explain(error))
+    }
+}
