@@ -62,6 +62,7 @@ mod format;
 mod guard;
 mod lines;
 mod manifest;
+pub mod patch;
 #[cfg(feature = "store")]
 pub mod project;
 mod read_set;

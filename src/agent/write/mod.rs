@@ -2,17 +2,16 @@
 
 mod after;
 mod before;
-mod patch;
 mod plan;
 mod replace;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
-
-pub use patch::Chunk;
 
 use super::Agent;
 use super::memory::fingerprint;
+use crate::Result;
+pub use crate::patch::Chunk;
+use crate::patch::{self, Replacements, Section};
 
 /// What a tool does to one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,10 +75,17 @@ impl Receipt {
     }
 }
 
-/// Byte ranges, in order and apart, each with what takes its place.
-type Replacements = Vec<(Range<usize>, Vec<u8>)>;
-
 impl Write {
+    /// The writes of a patch in the format of OpenAI's `apply_patch` tool.
+    pub fn from_patch(patch: &str) -> Result<Vec<Write>> {
+        let write = |section| match section {
+            Section::Add { path, text } => Write::Overwrite { path, text },
+            Section::Update { path, chunks, move_to } => Write::Patch { path, chunks, move_to },
+            Section::Delete { path } => Write::Delete { path },
+        };
+        Ok(patch::parse(patch)?.into_iter().map(write).collect())
+    }
+
     fn path(&self) -> &Path {
         let (Write::Overwrite { path, .. }
         | Write::Edit { path, .. }

@@ -1,9 +1,6 @@
-//! Patches in the `*** Begin Patch` format: reading one, and finding where its chunks land.
+//! The chunks of a `*** Begin Patch` update, and where they land.
 
-use std::path::PathBuf;
-
-use super::{Replacements, Write};
-use crate::{Error, Result};
+use super::Replacements;
 
 /// A run of kept, removed and added lines in a patch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,47 +18,8 @@ enum Role {
     Added,
 }
 
-impl Write {
-    /// The writes of a patch in the format of OpenAI's `apply_patch` tool.
-    pub fn from_patch(patch: &str) -> Result<Vec<Write>> {
-        let mut writes = Vec::new();
-        let lines = patch.lines().zip(1..).skip_while(|(line, _)| line.trim() != "*** Begin Patch");
-        for (line, number) in lines.skip(1) {
-            // Inside an update, a leading space marks a kept line, whatever follows it.
-            let is_update = matches!(writes.last(), Some(Write::Patch { .. }));
-            let header = if is_update { line.trim_end() } else { line.trim() };
-            let named =
-                |prefix| header.strip_prefix(prefix).map(|path: &str| PathBuf::from(path.trim()));
-            if header == "*** End Patch" {
-                return Ok(writes);
-            } else if let Some(path) = named("*** Add File: ") {
-                writes.push(Write::Overwrite { path, text: String::new() });
-            } else if let Some(path) = named("*** Delete File: ") {
-                writes.push(Write::Delete { path });
-            } else if let Some(path) = named("*** Update File: ") {
-                writes.push(Write::Patch { path, chunks: Vec::new(), move_to: None });
-            } else {
-                let malformed =
-                    || Error::invalid(format_args!("line {number} of the patch is malformed"));
-                match (writes.last_mut(), line.strip_prefix('+'), named("*** Move to: ")) {
-                    (Some(Write::Overwrite { text, .. }), Some(added), _) => {
-                        text.extend([added, "\n"])
-                    }
-                    (Some(Write::Patch { move_to, .. }), _, Some(path)) => *move_to = Some(path),
-                    (Some(Write::Patch { chunks, .. }), ..) => {
-                        extend(chunks, line).ok_or_else(malformed)?
-                    }
-                    _ if header.is_empty() || header.starts_with("*** Environment ID:") => {}
-                    _ => return Err(malformed()),
-                }
-            }
-        }
-        Err(Error::invalid("the patch lacks `*** Begin Patch` or `*** End Patch`"))
-    }
-}
-
 /// Adds a line to an update, if it is one that an update can have.
-fn extend(chunks: &mut Vec<Chunk>, line: &str) -> Option<()> {
+pub(super) fn extend(chunks: &mut Vec<Chunk>, line: &str) -> Option<()> {
     if let Some(anchor) = line.trim_end().strip_prefix("@@") {
         let anchor = anchor.strip_prefix(' ').map(str::to_owned);
         chunks.push(Chunk { anchor, ..Chunk::default() });
@@ -82,7 +40,9 @@ fn extend(chunks: &mut Vec<Chunk>, line: &str) -> Option<()> {
 }
 
 impl Chunk {
-    pub(super) fn reversed(&self) -> Chunk {
+    /// The chunk that undoes this one.
+    #[must_use]
+    pub fn reversed(&self) -> Chunk {
         let opposite = |role| match role {
             Role::Kept => Role::Kept,
             Role::Removed => Role::Added,
@@ -112,8 +72,10 @@ fn split(content: &str) -> Vec<Line<'_>> {
     lines
 }
 
-/// `None` if a chunk matches nowhere. A chunk's kept lines count among its own.
-pub(super) fn locate(content: &[u8], chunks: &[Chunk]) -> Option<Replacements> {
+/// What the chunks replace in `content`. A chunk's kept lines count among its own.
+///
+/// `None` if a chunk matches nowhere, or the content is not UTF-8.
+pub fn locate(content: &[u8], chunks: &[Chunk]) -> Option<Replacements> {
     let file = split(str::from_utf8(content).ok()?);
     let usual_end = file.first().map(|line| line.end).filter(|end| !end.is_empty()).unwrap_or("\n");
     let offset = |line: usize| file.get(line).map_or(content.len(), |line| line.start);

@@ -1,0 +1,83 @@
+//! Patches in the `*** Begin Patch` format of OpenAI's `apply_patch` tool, for a host that applies them itself.
+//!
+//! ```
+//! use drift_witness::patch::{Section, locate, parse};
+//!
+//! let sections = parse("*** Begin Patch\n*** Update File: f\n-b\n+c\n*** End Patch")?;
+//! let Section::Update { chunks, .. } = &sections[0] else { panic!() };
+//! assert_eq!(locate(b"a\nb\n", chunks), Some(vec![(2..4, b"c\n".to_vec())]));
+//! # Ok::<(), drift_witness::Error>(())
+//! ```
+
+mod chunk;
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+pub use chunk::{Chunk, locate};
+
+use crate::{Error, Result};
+
+/// Byte ranges, in order, each with what takes its place.
+pub type Replacements = Vec<(Range<usize>, Vec<u8>)>;
+
+/// What a patch does to one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Section {
+    /// Creates the file, or replaces all of it.
+    Add {
+        /// The file.
+        path: PathBuf,
+        /// Its new content.
+        text: String,
+    },
+    /// Changes some of its lines.
+    Update {
+        /// The file.
+        path: PathBuf,
+        /// The changes to it, in order.
+        chunks: Vec<Chunk>,
+        /// Its new name, if it gets one.
+        move_to: Option<PathBuf>,
+    },
+    /// Deletes it.
+    Delete {
+        /// The file.
+        path: PathBuf,
+    },
+}
+
+/// The sections of a patch, in order. Text before and after the patch is ignored.
+pub fn parse(patch: &str) -> Result<Vec<Section>> {
+    let mut sections = Vec::new();
+    let lines = patch.lines().zip(1..).skip_while(|(line, _)| line.trim() != "*** Begin Patch");
+    for (line, number) in lines.skip(1) {
+        // Inside an update, a leading space marks a kept line, whatever follows it.
+        let is_update = matches!(sections.last(), Some(Section::Update { .. }));
+        let header = if is_update { line.trim_end() } else { line.trim() };
+        let named =
+            |prefix| header.strip_prefix(prefix).map(|path: &str| PathBuf::from(path.trim()));
+        if header == "*** End Patch" {
+            return Ok(sections);
+        } else if let Some(path) = named("*** Add File: ") {
+            sections.push(Section::Add { path, text: String::new() });
+        } else if let Some(path) = named("*** Delete File: ") {
+            sections.push(Section::Delete { path });
+        } else if let Some(path) = named("*** Update File: ") {
+            sections.push(Section::Update { path, chunks: Vec::new(), move_to: None });
+        } else {
+            let malformed =
+                || Error::invalid(format_args!("line {number} of the patch is malformed"));
+            match (sections.last_mut(), line.strip_prefix('+'), named("*** Move to: ")) {
+                (Some(Section::Add { text, .. }), Some(added), _) => text.extend([added, "\n"]),
+                (Some(Section::Update { move_to, .. }), _, Some(path)) => *move_to = Some(path),
+                (Some(Section::Update { chunks, .. }), ..) => {
+                    chunk::extend(chunks, line).ok_or_else(malformed)?
+                }
+                _ if header.is_empty() || header.starts_with("*** Environment ID:") => {}
+                _ => return Err(malformed()),
+            }
+        }
+    }
+    Err(Error::invalid("the patch lacks `*** Begin Patch` or `*** End Patch`"))
+}
