@@ -71,6 +71,8 @@ pub mod sources;
 mod store;
 mod subject;
 mod sys;
+#[cfg(feature = "agent")]
+mod tools;
 mod util;
 mod verdict;
 mod witness;

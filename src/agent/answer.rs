@@ -4,13 +4,11 @@ use std::fs::OpenOptions;
 use std::io::Write;
 
 use super::Agent;
+use crate::tools::common::{list, summary};
 use crate::util::{Printable, some_of};
-use crate::{Change, Error, ErrorKind, Remedy, Result, Verdict, sys};
+use crate::{Error, ErrorKind, Result, Verdict, sys};
 
 const LOG: &str = "refusals.log";
-/// Clients cut a message at about 10,000 characters, or swap it for a short preview.
-const MAX_BYTES: usize = 8000;
-const MAX_BYTES_WITH_LINES: usize = 4000;
 
 /// What to do about a tool call. The default lets it run and says nothing.
 ///
@@ -86,50 +84,4 @@ impl Agent {
         log.and_then(|mut log| log.write_all(line.as_bytes())).map_err(failed)?;
         Ok(Answer { warning: Some(format!("drift-witness {report}")), ..Answer::default() })
     }
-}
-
-/// The way out of a finding, in the words of an agent's tools.
-fn wording(remedy: Remedy) -> Option<&'static str> {
-    match remedy {
-        Remedy::Track => Some("Read what this step depends on first."),
-        _ => None,
-    }
-}
-
-/// One line with none of the file's content.
-fn summary(finding: &Verdict) -> String {
-    match finding {
-        Verdict::Drifted(change) => change.summary(),
-        other => other.clone().worded(wording).to_string(),
-    }
-}
-
-/// The first findings come with their new lines, later ones by name, and the rest as a count.
-fn list(findings: &[Verdict]) -> String {
-    let mut text = String::new();
-    for (index, finding) in findings.iter().enumerate() {
-        let fits = |entry: &String, most| text.len() + entry.len() <= most;
-        let brief = format!("- {}", summary(finding));
-        let full = match finding {
-            Verdict::Drifted(change) => brief.clone() + &details(change),
-            _ => brief.clone(),
-        };
-        let name = finding.subject().map_or_else(|| brief.clone(), |name| format!("- {name}"));
-        let choices =
-            [(full, MAX_BYTES_WITH_LINES / 2), (brief, MAX_BYTES_WITH_LINES), (name, MAX_BYTES)];
-        let Some((entry, _)) = choices.iter().find(|(entry, most)| fits(entry, *most)) else {
-            return format!("{text}- and {} more", findings.len() - index);
-        };
-        text += entry;
-        text.push('\n');
-    }
-    text.trim_end().to_owned()
-}
-
-fn details(change: &Change) -> String {
-    const LINES: usize = 8;
-    if change.cause() != change.subject() {
-        return ", so it is out of date".into();
-    }
-    change.excerpt().take(LINES).map(|line| format!("\n{line}")).collect()
 }

@@ -1,11 +1,11 @@
 //! Taking in an agent's own write, and nobody else's.
 
-use super::before::ELSEWHERE;
 use super::plan::Plan;
 use super::{Receipt, Write};
 use crate::agent::read::{ALL, drift};
 use crate::agent::text::{self, Folded};
 use crate::agent::{Agent, Answer};
+use crate::tools::common::ELSEWHERE;
 use crate::{Result, Snapshot};
 
 impl Agent {

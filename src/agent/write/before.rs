@@ -6,10 +6,8 @@ use super::Write;
 use super::plan::Plan;
 use crate::agent::read::{drift, is_in};
 use crate::agent::{Agent, Answer};
-use crate::{Remedy, Result, Snapshot, Subject, Verdict};
-
-pub(super) const ELSEWHERE: &str =
-    "the edit's own lines are as they were read, but others have changed:";
+use crate::tools::common::{ELSEWHERE, WHOLE_FILE, way_out};
+use crate::{Result, Snapshot, Subject, Verdict};
 
 impl Agent {
     /// Checks the writes of one tool call, and notes what they should do.
@@ -60,17 +58,12 @@ impl Agent {
     /// Refuses `what` if there are objections, and says how to clear them.
     pub(in crate::agent) fn object(&self, what: &str, objections: &[Verdict]) -> Result<Answer> {
         let Some(first) = objections.first() else { return Ok(Answer::default()) };
-        let has_lines = matches!(first, Verdict::Drifted(change) if !change.hunks().is_empty());
-        let way_out = match first.remedy() {
-            Some(Remedy::ReadLines) => "It can go ahead once those lines have been read.",
-            Some(Remedy::Refresh) if has_lines => {
-                "It can go ahead once those lines, and the lines next to them, have been read again."
+        let way_out = match way_out(first) {
+            Some(WHOLE_FILE) => {
+                &format!("{WHOLE_FILE} For a binary or huge file, `head -c 64 FILE` is enough.")
             }
-            Some(Remedy::Refresh | Remedy::Read) => {
-                "It can go ahead once the file has been read as it now is. \
-                 For a binary or huge file, `head -c 64 FILE` is enough."
-            }
-            _ => "If that is no obstacle, the same call will now go through.",
+            Some(way_out) => way_out,
+            None => "If that is no obstacle, the same call will now go through.",
         };
         self.refuse(what, objections, way_out)
     }

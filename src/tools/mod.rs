@@ -1,0 +1,3 @@
+//! File tools for a model.
+
+pub(crate) mod common;
