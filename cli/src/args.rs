@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use drift_witness::agent::Client;
 use drift_witness::project::parse_duration;
 
 pub const NAME: &str = "drift-witness";
@@ -309,41 +311,39 @@ fn line_range(text: &str) -> Result<RangeInclusive<usize>, String> {
     Ok(number(first, 1)?..=number(last, usize::MAX)?)
 }
 
-#[derive(clap::Subcommand)]
+#[derive(Subcommand)]
 pub enum AgentCommand {
     /// Add hooks that protect a coding agent to the project's settings for it
     #[command(after_help = "Example:\n  drift-witness install claude")]
     Install {
-        agent: Client,
-        /// Print the settings as they would be, and write nothing
-        #[arg(long)]
-        dry_run: bool,
+        #[command(flatten)]
+        target: AgentTarget,
         /// Have the hooks log what they would refuse, and refuse nothing
         #[arg(long)]
         report_only: bool,
     },
     /// Take those hooks out again
-    Uninstall {
-        agent: Client,
-        /// Print the settings as they would be, and write nothing
-        #[arg(long)]
-        dry_run: bool,
-    },
+    Uninstall(AgentTarget),
     /// Answer one hook event of at most 64 MiB on standard input. The installed hooks run this
     Hook {
-        agent: Client,
+        #[arg(value_parser = client())]
+        agent: &'static Client,
         /// Log what would be refused, and refuse nothing
         #[arg(long)]
         report_only: bool,
     },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Client {
-    /// Claude Code
-    Claude,
-    /// Gemini CLI
-    Gemini,
-    /// Codex
-    Codex,
+#[derive(Args)]
+pub struct AgentTarget {
+    #[arg(value_parser = client())]
+    pub agent: &'static Client,
+    /// Print the settings as they would be, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+fn client() -> impl TypedValueParser<Value = &'static Client> {
+    let names = Client::ALL.iter().map(|client| PossibleValue::new(client.name).help(client.title));
+    PossibleValuesParser::new(names).try_map(|name| Client::named(&name).ok_or("no such agent"))
 }

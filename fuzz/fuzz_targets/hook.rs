@@ -2,25 +2,32 @@
 
 #![no_main]
 
-#[allow(dead_code)]
-#[path = "../../cli/src/agents/event/mod.rs"]
-mod event;
-mod scratch;
+/// The library's private parsers, and the public names that they reach through `crate`.
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/agent/shell/mod.rs"]
-mod shell;
+#[path = "../../src/agent"]
+mod agent {
+    pub mod clients;
+    pub mod shell;
+    pub use drift_witness::agent::{Answer, Habits, Output, Receipt, Shown, Write};
 
-use event::Action;
-use shell::Script;
+    use clients::Client;
+    use clients::event::{Action, Event};
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let recognise = |command: &str| Script::parse(command).is_irreversible(&["npm publish"]);
-    recognise(&String::from_utf8_lossy(bytes));
-    for adapter in [&event::CLAUDE, &event::GEMINI, &event::CODEX] {
-        match adapter.parse(bytes).map(|event| event.action) {
-            Ok(Action::BeforeCommand(command)) => _ = recognise(&command),
-            Ok(_) => {}
-            Err(error) => scratch::assert_printable(error),
+    pub fn parse(bytes: &[u8]) {
+        let recognise =
+            |command: &str| shell::Script::parse(command).is_irreversible(&["npm publish"]);
+        recognise(&String::from_utf8_lossy(bytes));
+        for client in Client::ALL {
+            match Event::read(bytes).and_then(|event| (client.parse)(&event)) {
+                Ok(Action::BeforeCommand(command)) => _ = recognise(&command),
+                Ok(_) => {}
+                Err(error) => crate::scratch::assert_printable(error),
+            }
         }
     }
-});
+}
+mod scratch;
+
+use drift_witness::{Error, ErrorKind, Result};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| agent::parse(bytes));

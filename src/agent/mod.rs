@@ -20,11 +20,15 @@
 
 mod answer;
 mod check;
+mod clients;
 mod command;
 mod delegate;
 mod head;
+mod hook;
+mod install;
 mod memory;
 mod read;
+mod settings;
 mod shell;
 mod text;
 mod view;
@@ -33,6 +37,8 @@ mod write;
 use std::path::{Path, PathBuf};
 
 pub use answer::Answer;
+pub use clients::Client;
+pub use install::SettingsEdit;
 pub use read::Shown;
 use shell::Script;
 pub use view::Output;

@@ -1,39 +1,69 @@
 //! Claude Code.
 
-use drift_witness::Result;
-use drift_witness::agent::{Habits, Output, Receipt, Shown, Write};
+use serde_json::json;
 
-use super::{Action, Adapter, Raw, number, span, text};
+use super::event::{Action, Event, number, span, text};
+use super::{Client, SettingsFile, TIMEOUT_SECONDS, common_reply};
+use crate::Result;
+use crate::agent::{Answer, Habits, Output, Receipt, Shown, Write};
 
-pub const CLAUDE: Adapter = Adapter { name: "claude", habits: Habits::NONE, translate };
+pub const CLIENT: Client = Client {
+    name: "claude",
+    title: "Claude Code",
+    next_step: "Start Claude Code in the project's root.",
+    habits: Habits::NONE,
+    names_sub_agents: true,
+    parse,
+    reply,
+    settings: SettingsFile {
+        path: ".claude/settings.json",
+        allows_comments: false,
+        events: &[
+            ("SessionStart", None),
+            ("PreToolUse", Some("Write|Edit|NotebookEdit|Bash")),
+            ("PostToolUse", Some("Read|Write|Edit|NotebookEdit|Bash|Agent")),
+            ("PostToolUseFailure", Some("Read|Write|Edit|NotebookEdit|Bash")),
+        ],
+        timeout: TIMEOUT_SECONDS,
+    },
+};
 
 /// How much the model sees of an output that was moved to a file.
 const PREVIEW_BYTES: usize = 2000;
 
-fn translate(raw: &Raw) -> Result<Action> {
-    let (is_before, has_failed) = match raw.hook_event_name.as_str() {
+fn reply(event: &str, answer: &Answer) -> String {
+    common_reply(event, answer, |reason| {
+        json!({ "hookSpecificOutput": {
+            "hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason,
+        }})
+    })
+}
+
+fn parse(event: &Event) -> Result<Action> {
+    let (is_before, has_failed) = match event.name.as_str() {
         "PreToolUse" => (true, false),
-        "PostToolUse" => (false, raw.tool_response["success"] == false),
+        "PostToolUse" => (false, event.response["success"] == false),
         "PostToolUseFailure" => (false, true),
         _ => return Ok(Action::Other),
     };
-    let path = || raw.input("file_path").map(Into::into);
-    let write = match (raw.tool(), is_before) {
-        ("Bash", true) => return Ok(Action::BeforeCommand(raw.input("command")?)),
-        ("Bash", false) => return Ok(Action::AfterCommand(raw.input("command")?, output(raw))),
+    let path = || event.argument("file_path").map(Into::into);
+    let write = match (event.tool(), is_before) {
+        ("Bash", true) => return Ok(Action::BeforeCommand(event.argument("command")?)),
+        ("Bash", false) => {
+            return Ok(Action::AfterCommand(event.argument("command")?, output(event)));
+        }
         ("Read", false) => {
             let (path, shown) =
-                (path()?, if has_failed { failed_read(raw) } else { Some(shown(raw)) });
+                (path()?, if has_failed { failed_read(event) } else { Some(shown(event)) });
             return Ok(shown.map_or(Action::Other, |shown| Action::Read(path, shown)));
         }
         ("Agent" | "Task", false) => return Ok(Action::SubAgentEnded { is_heard: true }),
-        ("Write", _) => Write::Overwrite { path: path()?, text: raw.input("content")? },
-        ("Edit", _) => raw.edit(path()?, raw.tool_input["replace_all"] == true)?,
-        ("NotebookEdit", _) => Write::Rewrite { path: raw.input("notebook_path")?.into() },
+        ("Write", _) => Write::Overwrite { path: path()?, text: event.argument("content")? },
+        ("Edit", _) => event.edit(path()?, event.input["replace_all"] == true)?,
+        ("NotebookEdit", _) => Write::Rewrite { path: event.argument("notebook_path")?.into() },
         _ => return Ok(Action::Other),
     };
-    let either =
-        |a: &str, b: &str| text(&raw.tool_response[a]).or_else(|| text(&raw.tool_response[b]));
+    let either = |a: &str, b: &str| text(&event.response[a]).or_else(|| text(&event.response[b]));
     Ok(match (is_before, has_failed) {
         (true, _) => Action::BeforeWrite(vec![write]),
         (_, true) => Action::FailedWrite(vec![write]),
@@ -45,17 +75,17 @@ fn translate(raw: &Raw) -> Result<Action> {
     })
 }
 
-fn requested(raw: &Raw) -> std::ops::RangeInclusive<usize> {
+fn requested(event: &Event) -> std::ops::RangeInclusive<usize> {
     span(
-        number(&raw.tool_input["offset"]).unwrap_or(1).saturating_sub(1),
-        number(&raw.tool_input["limit"]),
+        number(&event.input["offset"]).unwrap_or(1).saturating_sub(1),
+        number(&event.input["limit"]),
     )
 }
 
-fn shown(raw: &Raw) -> Shown {
-    let (file, asked) = (&raw.tool_response["file"], requested(raw));
+fn shown(event: &Event) -> Shown {
+    let (file, asked) = (&event.response["file"], requested(event));
     let Some(text) = text(&file["content"]) else {
-        return match raw.tool_response["type"].as_str() {
+        return match event.response["type"].as_str() {
             Some("file_unchanged") => Shown::Unchanged(asked),
             Some("text") | None => Shown::Lines(asked),
             Some(_) => Shown::Lines(span(0, None)),
@@ -70,8 +100,8 @@ fn shown(raw: &Raw) -> Shown {
     Shown::Text { lines, text, cut }
 }
 
-fn failed_read(raw: &Raw) -> Option<Shown> {
-    let (error, asked) = (raw.error.as_str()?, requested(raw));
+fn failed_read(event: &Event) -> Option<Shown> {
+    let (error, asked) = (event.error.as_str()?, requested(event));
     if error.starts_with("File does not exist") {
         return Some(Shown::Missing);
     }
@@ -80,12 +110,12 @@ fn failed_read(raw: &Raw) -> Option<Shown> {
         .then_some(Shown::Lines(asked))
 }
 
-fn output(raw: &Raw) -> Output {
-    let response = &raw.tool_response;
-    if response["backgroundTaskId"].is_string() || raw.tool_input["run_in_background"] == true {
+fn output(event: &Event) -> Output {
+    let response = &event.response;
+    if response["backgroundTaskId"].is_string() || event.input["run_in_background"] == true {
         return Output::Pending;
     }
-    if let Some(error) = raw.error.as_str() {
+    if let Some(error) = event.error.as_str() {
         // Anything else kept the command from starting.
         let Some(after_status) = error.strip_prefix("Exit code ") else { return Output::Pending };
         let printed = after_status.split_once('\n').map_or("", |(_, printed)| printed);

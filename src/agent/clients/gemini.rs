@@ -3,20 +3,39 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use drift_witness::Result;
-use drift_witness::agent::{Habits, Output, Receipt, Shown, Write};
+use serde_json::json;
 
-use super::{Action, Adapter, Raw, number, span, text};
+use super::event::{Action, Event, number, span, text};
+use super::{Client, SettingsFile, TIMEOUT_SECONDS, common_reply};
+use crate::Result;
+use crate::agent::{Habits, Output, Receipt, Shown, Write};
 
-pub const GEMINI: Adapter = Adapter {
+pub const CLIENT: Client = Client {
     name: "gemini",
+    title: "Gemini CLI",
+    next_step: "Start Gemini CLI anew in the project's root, and trust the folder.",
     habits: {
         let mut habits = Habits::NONE;
         habits.cut_line_mark = Some("... [truncated]");
         (habits.has_terminal, habits.drops_early_notices) = (true, true);
         habits
     },
-    translate,
+    names_sub_agents: false,
+    parse,
+    reply: |event, answer| {
+        common_reply(event, answer, |reason| json!({ "decision": "deny", "reason": reason }))
+    },
+    settings: SettingsFile {
+        path: ".gemini/settings.json",
+        allows_comments: true,
+        events: &[
+            ("SessionStart", None),
+            ("BeforeAgent", None),
+            ("BeforeTool", Some("^(write_file|replace|run_shell_command|invoke_agent)$")),
+            ("AfterTool", Some("^(read_file|write_file|replace|run_shell_command|invoke_agent)$")),
+        ],
+        timeout: TIMEOUT_SECONDS * 1000,
+    },
 };
 
 /// How many lines a read with no end shows.
@@ -24,36 +43,40 @@ const MAX_LINES: usize = 2000;
 /// The event has all of a longer output, but the model gets only this much of its two ends.
 const HEAD_AND_TAIL: (usize, usize) = (8000, 32_000);
 
-fn translate(raw: &Raw) -> Result<Action> {
-    let is_before = match raw.hook_event_name.as_str() {
+fn parse(event: &Event) -> Result<Action> {
+    let is_before = match event.name.as_str() {
         "BeforeTool" => true,
         "AfterTool" => false,
         "SessionStart" | "BeforeAgent" => return Ok(Action::Start),
         _ => return Ok(Action::Other),
     };
-    let has_failed = !raw.tool_response["error"].is_null();
-    let write = match (raw.tool(), is_before) {
-        ("run_shell_command", true) => return Ok(Action::BeforeCommand(raw.input("command")?)),
+    let has_failed = !event.response["error"].is_null();
+    let write = match (event.tool(), is_before) {
+        ("run_shell_command", true) => {
+            return Ok(Action::BeforeCommand(event.argument("command")?));
+        }
         ("run_shell_command", false) if has_failed => {
-            return Ok(Action::BrokenCommand(raw.input("command")?));
+            return Ok(Action::BrokenCommand(event.argument("command")?));
         }
         ("run_shell_command", false) => {
-            return Ok(Action::AfterCommand(raw.input("command")?, output(raw)));
+            return Ok(Action::AfterCommand(event.argument("command")?, output(event)));
         }
         ("read_file", false) => {
-            let path = path(raw)?;
-            return Ok(shown(raw).map_or(Action::Other, |shown| Action::Read(path, shown)));
+            let path = path(event)?;
+            return Ok(shown(event).map_or(Action::Other, |shown| Action::Read(path, shown)));
         }
         ("invoke_agent", true) => return Ok(Action::SubAgentStarts),
         ("invoke_agent", false) => return Ok(Action::SubAgentEnded { is_heard: !has_failed }),
-        ("write_file", _) => Write::Overwrite { path: path(raw)?, text: raw.input("content")? },
+        ("write_file", _) => {
+            Write::Overwrite { path: path(event)?, text: event.argument("content")? }
+        }
         ("replace", _) => {
-            let is_many = number(&raw.tool_input["expected_replacements"]) > Some(1);
-            raw.edit(path(raw)?, is_many || raw.tool_input["allow_multiple"] == true)?
+            let is_many = number(&event.input["expected_replacements"]) > Some(1);
+            event.edit(path(event)?, is_many || event.input["allow_multiple"] == true)?
         }
         _ => return Ok(Action::Other),
     };
-    let display = &raw.tool_response["returnDisplay"];
+    let display = &event.response["returnDisplay"];
     Ok(match (is_before, has_failed) {
         (true, _) => Action::BeforeWrite(vec![write]),
         (_, true) => Action::FailedWrite(vec![write]),
@@ -65,32 +88,28 @@ fn translate(raw: &Raw) -> Result<Action> {
     })
 }
 
-fn path(raw: &Raw) -> Result<PathBuf> {
-    let typed = raw.input("file_path")?;
-    let exists = |path: &str| raw.cwd.clone().unwrap_or_default().join(path).exists();
+fn path(event: &Event) -> Result<PathBuf> {
+    let typed = event.argument("file_path")?;
+    let exists = |path: &str| event.folder().join(path).exists();
     if exists(&typed) {
         return Ok(typed.into());
     }
     // The client guesses at a path that does not exist, and says afterwards which file it wrote.
     let unmarked = typed.strip_prefix('@').filter(|path| exists(path));
-    Ok(raw.tool_response["returnDisplay"]["filePath"]
-        .as_str()
-        .or(unmarked)
-        .unwrap_or(&typed)
-        .into())
+    Ok(event.response["returnDisplay"]["filePath"].as_str().or(unmarked).unwrap_or(&typed).into())
 }
 
-fn requested(raw: &Raw) -> Option<RangeInclusive<usize>> {
+fn requested(event: &Event) -> Option<RangeInclusive<usize>> {
     let [first, last, offset, limit] =
-        ["start_line", "end_line", "offset", "limit"].map(|key| number(&raw.tool_input[key]));
+        ["start_line", "end_line", "offset", "limit"].map(|key| number(&event.input[key]));
     let start = first.map(|line| line.saturating_sub(1)).or(offset);
     let count = last.map(|last| last.saturating_sub(start.unwrap_or(0))).or(limit);
     start.or(count).map(|_| span(start.unwrap_or(0), count.or(Some(MAX_LINES))))
 }
 
-fn shown(raw: &Raw) -> Option<Shown> {
-    let response = &raw.tool_response;
-    let unshown = || Shown::Lines(requested(raw).unwrap_or(1..=MAX_LINES));
+fn shown(event: &Event) -> Option<Shown> {
+    let response = &event.response;
+    let unshown = || Shown::Lines(requested(event).unwrap_or(1..=MAX_LINES));
     match response["error"]["type"].as_str() {
         Some("file_not_found") => return Some(Shown::Missing),
         // No read will ever show it.
@@ -104,7 +123,7 @@ fn shown(raw: &Raw) -> Option<Shown> {
     else {
         return Some(if content.is_null() { unshown() } else { Shown::Lines(span(0, None)) });
     };
-    Some(match (part(text), requested(raw)) {
+    Some(match (part(text), requested(event)) {
         (Some((lines, text)), _) => Shown::Text { lines, text: text.into(), cut: false },
         (None, Some(lines)) => Shown::Text { lines, text: text.into(), cut: false },
         (None, None) => Shown::whole(text),
@@ -122,10 +141,9 @@ fn part(content: &str) -> Option<(RangeInclusive<usize>, &str)> {
     Some((start + 1..=start.max(last.parse().ok()?), text))
 }
 
-fn output(raw: &Raw) -> Output {
-    let Some(content) = raw.tool_response["llmContent"].as_str() else { return Output::Unreported };
-    if raw.tool_input["is_background"] == true || content.starts_with("Command moved to background")
-    {
+fn output(event: &Event) -> Output {
+    let Some(content) = event.response["llmContent"].as_str() else { return Output::Unreported };
+    if event.input["is_background"] == true || content.starts_with("Command moved to background") {
         return Output::Pending;
     }
     let inner = content.strip_prefix("<untrusted_context>\n").unwrap_or(content);
