@@ -7,6 +7,8 @@ use std::{fmt, io};
 use crate::util::Printable;
 
 /// The result of most calls in this crate.
+///
+/// [`Error`] has an example.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;

@@ -9,6 +9,8 @@ use super::text::{self, BOM};
 use crate::Result;
 
 /// What the model got of a command's output. [`Agent::after_command`] takes it.
+///
+/// The [module's page](crate::agent) has an example.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Output {

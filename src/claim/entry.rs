@@ -39,6 +39,8 @@ pub(super) enum Proof {
 }
 
 /// Who was granted a claim. All of it is for display: none of it is evidence of life.
+///
+/// [`Claims`](super::Claims) has an example.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Holder {
@@ -57,6 +59,8 @@ pub struct Holder {
 }
 
 /// Something that happened to a holder, written down at that moment.
+///
+/// [`Claims`](super::Claims) has an example.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fact {
@@ -71,6 +75,8 @@ pub struct Fact {
 }
 
 /// The kinds of [`Fact`].
+///
+/// [`Claims`](super::Claims) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -84,6 +90,8 @@ pub enum FactKind {
 }
 
 /// Whether a claim has a live holder.
+///
+/// [`Claims`](super::Claims) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ClaimState {
@@ -98,6 +106,8 @@ pub enum ClaimState {
 }
 
 /// What another process can tell of a claim. Age is never evidence.
+///
+/// [`Claims`](super::Claims) has an example.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ClaimStatus {

@@ -18,6 +18,8 @@ use crate::{Change, ChangeKind, Digest, Error, ReadSet, Result, Subject, Witness
 ///
 /// [`Claim::guard`] ties it to a read set, so that a holder that has lost it is
 /// drifted and its writes are refused, though the data never changed.
+///
+/// [`Claims`](super::Claims) has an example.
 #[must_use = "dropping a claim releases it"]
 pub struct Claim {
     pub(super) registry: Arc<Registry>,

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 /// Who asks for a claim, and how.
+///
+/// [`Claims`](super::Claims) has an example.
 #[derive(Clone, Debug)]
 pub struct Terms {
     pub(super) who: String,

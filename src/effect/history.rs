@@ -14,6 +14,8 @@ use crate::util::{Period, Printable};
 const SLACK: Period = Period(Duration::from_secs(60));
 
 /// One look at an effect.
+///
+/// [`Effect`](crate::effect::Effect) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Sample {
@@ -24,6 +26,8 @@ pub enum Sample {
 }
 
 /// The samples of one effect: the latest 64 distinct values, and when it last moved.
+///
+/// [`Effect`](crate::effect::Effect) has an example.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct History {
     /// Oldest first. A value that repeats takes no more room, so sampling often forgets nothing.

@@ -1,4 +1,7 @@
-//! A witness turned round: evidence that something the job does not own has moved.
+//! Probes that score a job by its effect, and not by its own report.
+//!
+//! An [`Effect`] samples something that the job should keep changing, such as the count of
+//! published posts. If that has not moved within the effect's period, the job is stalled.
 
 pub(crate) mod history;
 mod probe;
@@ -43,6 +46,8 @@ pub struct Effect {
 }
 
 /// What counts as progress.
+///
+/// [`Effect`](crate::effect::Effect) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Expect {
@@ -53,6 +58,8 @@ pub enum Expect {
 }
 
 /// Whose word a sample is.
+///
+/// [`Effect`](crate::effect::Effect) has an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Evidence {
@@ -64,6 +71,8 @@ pub enum Evidence {
 }
 
 /// Whether a job is having its effect. The worse one is the greater.
+///
+/// [`Effect`](crate::effect::Effect) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EffectVerdict {
@@ -76,6 +85,8 @@ pub enum EffectVerdict {
 }
 
 /// An effect's verdict, with its label and what it rests on.
+///
+/// [`Effect`](crate::effect::Effect) has an example.
 #[must_use]
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]

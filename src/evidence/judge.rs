@@ -6,6 +6,12 @@ use super::{Grade, Observation, Token, TokenKind};
 use crate::{BasisKind, Digest};
 
 /// When a matching stamp or version may stand in for the content.
+///
+/// ```
+/// use drift_witness::{ReadSet, Trust};
+/// let always_hashes = ReadSet::new(".")?.with_trust(Trust::Never);
+/// # Ok::<(), drift_witness::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -10,6 +10,8 @@ use crate::sys::FOLDER;
 use crate::{Digest, Error, Result, Subject, lines};
 
 /// What a [`Source`](crate::Source) found.
+///
+/// [`Source`](crate::Source) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Observation {
@@ -24,6 +26,8 @@ pub enum Observation {
 }
 
 /// The version that a swap is conditional on. It was observed a moment ago.
+///
+/// [`Source`](crate::Source) has an example.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Expected<'a> {

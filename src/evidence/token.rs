@@ -5,6 +5,8 @@ use crate::sys::Stamp;
 /// A cheap stand-in for a subject's content, and whether a match proves anything.
 ///
 /// A token that differs never means drift by itself: the content is hashed.
+///
+/// [`Source`](crate::Source) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token(pub(crate) TokenKind);
 

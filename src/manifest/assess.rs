@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::Manifest;
 use super::node::{Edge, EdgeDetail, Node, key_of};
 use super::plan::names_aside;
@@ -10,6 +12,7 @@ use crate::evidence::{Detail, Reading, Record, Seen, Token};
 use crate::guard::{CheckOptions, Checked, Checker, Outcome, PAGE_LEN, Page};
 use crate::sources::Keep;
 use crate::subject::VALUE;
+use crate::util::parallel;
 use crate::{Change, ChangeKind, Digest, Freshness, ReasonKind, Result, Verdict, Work};
 
 pub(super) struct Assessment {
@@ -73,6 +76,7 @@ impl Manifest {
         work.checked += order.iter().filter(|at| is_value(**at)).count() as u64;
         let picks: Vec<_> =
             (0..graph.nodes.len()).filter(|at| matters[*at] && !is_value(*at)).collect();
+        let picks = by_folder(graph, &picks);
         let checked = self.look_at(graph, &picks, work)?;
         let mut outcomes = vec![None; graph.nodes.len()];
         for checked in &checked {
@@ -166,6 +170,24 @@ impl Manifest {
         }
         Ok(checked)
     }
+}
+
+/// The same picks, with nearby ones of one folder together, so that their `stat`s can start from it.
+///
+/// Nodes are numbered as they were derived, and so alternate between inputs and outputs.
+fn by_folder(graph: &Subgraph, picks: &[usize]) -> Vec<usize> {
+    const NEARBY: usize = 1536;
+    let folder = |at: &usize| {
+        let name = graph.nodes[*at].subject().as_str().as_bytes();
+        xxh3_64(&name[..memchr::memrchr(b'/', name).unwrap_or(0)])
+    };
+    let runs: Vec<_> = picks.chunks(NEARBY).collect();
+    let sorted = parallel::map(&runs, parallel::threads_for(runs.len() / 8), |run| {
+        let mut run = run.to_vec();
+        run.sort_by_cached_key(folder);
+        run
+    });
+    sorted.concat()
 }
 
 fn keep_worse(worst: &mut Option<Verdict>, other: impl FnOnce() -> Option<Verdict>) {

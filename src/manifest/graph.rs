@@ -7,6 +7,12 @@ use serde::Serialize;
 use crate::{Freshness, Subject};
 
 /// The manifest at one moment, with each output's freshness. Inputs come before their outputs.
+///
+/// ```
+/// let dot = drift_witness::Manifest::new(".")?.graph()?.to_dot();
+/// assert!(dot.starts_with("digraph"));
+/// # Ok::<(), drift_witness::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Graph {
     pub(super) nodes: Vec<GraphNode>,

@@ -50,7 +50,7 @@ pub(crate) enum EdgeDetail {
     /// A listing's names, the output's own aside.
     Names(Names),
     Version(String),
-    /// The reader had composite the file together, and the digest is of its line hashes.
+    /// The reader had a mix of versions, and the digest is of its line hashes.
     Lines,
 }
 

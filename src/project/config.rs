@@ -49,6 +49,13 @@ pub(crate) struct EffectConfig {
 }
 
 /// The `[agent]` table of the config, from [`Project::agent_config`](super::Project::agent_config).
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// let project = drift_witness::Project::init(folder.path())?;
+/// assert!(!project.agent_config().report_only);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]

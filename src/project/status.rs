@@ -15,6 +15,8 @@ use crate::util::Period;
 use crate::{Freshness, Result, Verdict};
 
 /// Where a project's answers come from, and what needs attention.
+///
+/// [`Project::status`](crate::Project::status) has an example.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Status {
@@ -41,6 +43,8 @@ pub struct Status {
 }
 
 /// Whether anything needs attention. The worse one is the greater.
+///
+/// [`Project::status`](crate::Project::status) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Health {
@@ -53,6 +57,8 @@ pub enum Health {
 }
 
 /// An effect, set beside the claim that its job should hold.
+///
+/// [`Project::status`](crate::Project::status) has an example.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Watched {
@@ -77,6 +83,14 @@ impl std::fmt::Display for Watched {
 
 impl Project {
     /// Gathers the picture for a process that runs in `folder`. It runs no probe.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// use drift_witness::project::{Health, Project};
+    /// let status = Project::init(folder.path())?.status(folder.path());
+    /// assert_eq!((status.health, status.scopes.len()), (Health::Ok, 0));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn status(&self, folder: impl AsRef<Path>) -> Status {
         let mut errors = BTreeSet::new();
         let mut note =

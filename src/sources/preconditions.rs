@@ -6,6 +6,11 @@ use serde::{Deserialize, Serialize};
 ///
 /// A server can hand out version tokens and still ignore them on a write, so no
 /// swap is sent until a probe has shown, or the caller has declared, that it holds.
+///
+/// ```
+/// use drift_witness::sources::Preconditions;
+/// let no_conditional_delete = Preconditions { remove: false, ..Preconditions::ALL };
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Preconditions {
@@ -25,6 +30,8 @@ impl Preconditions {
 }
 
 /// What a probe found out about a server.
+///
+/// [`Preconditions`] has an example.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Probe {

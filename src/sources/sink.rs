@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use crate::{Digest, lines};
 
 /// Takes the content of a subject from a [`Source`](crate::Source), through [`Write`].
+///
+/// [`Source`](crate::Source) has an example.
 pub struct Sink<'a> {
     /// All of the content, until it outgrows `limit`.
     kept: Vec<u8>,

@@ -83,6 +83,8 @@ pub trait Source: std::any::Any + Send + Sync {
 }
 
 /// How a swap ended, if that is known.
+///
+/// [`Source`](crate::Source) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Swap {
     /// It landed. The token is the new content's, or [`Token::NONE`].
@@ -92,6 +94,8 @@ pub enum Swap {
 }
 
 /// A [`Source`], or a `dyn Source`: what a call takes an [`Arc`] of. [`fetch`](crate::fetch) is one.
+///
+/// [`Source`](crate::Source) has an example.
 pub trait AsSource {
     /// The same source, with its type forgotten.
     fn into_dyn(self: Arc<Self>) -> Arc<dyn Source>;

@@ -1,14 +1,11 @@
 //! The manifest's nodes in the store.
 
-use std::sync::{Mutex, PoisonError};
-
 use rusqlite::{Connection, OptionalExtension};
 
-use super::codec::{append, blob, decode, encode, key};
+use super::codec::{blob, decode, encode, key};
 use super::{Store, StoreResult};
+use crate::Result;
 use crate::manifest::node::{Id, Key, Node, NodeStorage, Nodes, Table, key_of};
-use crate::util::parallel;
-use crate::{Result, sys};
 
 struct Rows<'a> {
     store: &'a Store,
@@ -53,38 +50,8 @@ impl Nodes for Rows<'_> {
     }
 
     fn all(&self) -> Result<Vec<Node>> {
-        const NODES_A_THREAD: usize = 4096;
-        const USUAL_BYTES: usize = 256;
-        let most = self.next_id()? as usize;
         self.run("SELECT body FROM nodes ORDER BY id", |query| {
-            let (mut bytes, mut spans) =
-                (sys::large_vec::<u8>(most.saturating_mul(USUAL_BYTES)), Vec::new());
-            let mut rows = query.query([])?;
-            while let Some(row) = rows.next()? {
-                spans.push(append(&mut bytes, blob(row, 0)?));
-            }
-            // Each thread decodes straight into its own part of the result.
-            let mut nodes = sys::large_vec::<Option<Node>>(spans.len());
-            nodes.resize(spans.len(), None);
-            let runs: Vec<_> = nodes
-                .chunks_mut(NODES_A_THREAD)
-                .map(Mutex::new)
-                .zip(spans.chunks(NODES_A_THREAD))
-                .collect();
-            parallel::try_map(
-                &runs,
-                parallel::threads_for(runs.len()),
-                |(places, spans)| -> StoreResult<()> {
-                    for (place, span) in
-                        places.lock().unwrap_or_else(PoisonError::into_inner).iter_mut().zip(*spans)
-                    {
-                        *place = Some(decode(&bytes[span.clone()])?);
-                    }
-                    Ok(())
-                },
-            )?;
-            // Unlike `flatten`, this reuses the allocation.
-            Ok(nodes.into_iter().map_while(|node| node).collect())
+            query.query_and_then([], |row| decode(blob(row, 0)?))?.collect()
         })
     }
 

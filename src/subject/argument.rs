@@ -15,6 +15,8 @@ use crate::{Error, ErrorKind, Result};
 ///
 /// A path type is taken at its word. A string is checked if no such file exists: `git:HEAD` or
 /// `row:42` is then an error, and so is tracking a pattern or a likely misspelling.
+///
+/// The [crate's page](crate) has an example.
 pub trait ToSubject: sealed::Sealed {
     /// Fails for a path that is not UTF-8.
     fn to_subject(&self) -> Result<Subject>;

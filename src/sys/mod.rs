@@ -15,7 +15,6 @@ mod links;
 mod linux;
 #[cfg(target_os = "macos")]
 mod macos;
-mod memory;
 #[cfg(not(target_os = "linux"))]
 mod portable;
 #[cfg(feature = "store")]
@@ -38,7 +37,6 @@ pub(crate) use child::{Output, Process, TimedOut, git_command};
 use descriptor::Descriptor;
 pub(crate) use handle::Handle;
 pub(crate) use links::{follow_links, real_entry, real_path};
-pub(crate) use memory::large_vec;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::*;
 #[cfg(feature = "store")]

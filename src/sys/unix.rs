@@ -12,7 +12,6 @@ use rustix::fs::{CWD, FileType, Mode, OFlags, RawMode, RenameFlags, Stat, XattrF
 use rustix::io::{Errno, retry_on_intr};
 
 use super::{FOLDER, Handle, OWN_MARK, Status};
-use crate::Result;
 use crate::sys::Stamp;
 
 #[inline]

@@ -5,6 +5,11 @@ use std::fmt;
 use super::segments;
 
 /// The BLAKE3 hash of some content. It displays as `b3sum` prints it.
+///
+/// ```
+/// use drift_witness::Digest;
+/// assert_ne!(Digest::of("one"), Digest::of("two"));
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Digest(pub(crate) [u8; 32]);
 

@@ -4,8 +4,6 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
-use crate::Result;
-
 thread_local! {
     /// Whether this thread shares its job with others.
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };

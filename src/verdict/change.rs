@@ -11,6 +11,8 @@ use crate::util::{Printable, some_of};
 use crate::{Digest, Subject, sys};
 
 /// What is no longer as it was read.
+///
+/// [`ReadSet::edit`](crate::ReadSet::edit) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     pub(crate) subject: Subject,
@@ -33,6 +35,8 @@ pub(crate) enum HeldBy {
 }
 
 /// How a subject differs from what was read.
+///
+/// [`Verdict`](crate::Verdict) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ChangeKind {
@@ -83,6 +87,8 @@ pub enum ChangeKind {
 }
 
 /// A run of lines that differs from what was read.
+///
+/// [`ReadSet::edit`](crate::ReadSet::edit) has an example.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Hunk {

@@ -49,6 +49,8 @@ pub enum Verdict {
 }
 
 /// A verdict without its evidence. The worse one is the greater.
+///
+/// [`Verdict`](crate::Verdict) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Freshness {
@@ -61,6 +63,8 @@ pub enum Freshness {
 }
 
 /// What a fresh verdict rests on.
+///
+/// [`Verdict`](crate::Verdict) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Basis {
     pub(crate) subject: Subject,
@@ -68,6 +72,8 @@ pub struct Basis {
 }
 
 /// The evidence for a fresh verdict.
+///
+/// [`Verdict`](crate::Verdict) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BasisKind {

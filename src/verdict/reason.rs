@@ -7,6 +7,8 @@ use super::{Chain, Remedy, Words};
 use crate::{ErrorKind, Subject};
 
 /// Why neither freshness nor drift could be shown.
+///
+/// [`Verdict`](crate::Verdict) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reason {
     pub(crate) subject: Option<Subject>,
@@ -17,6 +19,8 @@ pub struct Reason {
 }
 
 /// The kinds of [`Reason`].
+///
+/// [`Verdict`](crate::Verdict) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ReasonKind {

@@ -47,6 +47,8 @@ pub enum Remedy {
 }
 
 /// A front's own sentence for a remedy, or `None` for the library's.
+///
+/// [`Remedy`] has an example.
 pub type Wording = fn(Remedy) -> Option<&'static str>;
 
 /// Whose words a finding is displayed in. Findings are equal whatever their words.

@@ -11,6 +11,8 @@ use crate::{Error, Freshness, Reason, ReasonKind, Result, Verdict};
 /// Everything that a check of several subjects found, and what it cost.
 ///
 /// It serialises as the command line's JSON: `verdict`, `findings` and `work`.
+///
+/// The [crate's page](crate) has an example.
 #[must_use = "a report protects nothing until it is acted on; call `require_fresh`"]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
@@ -19,6 +21,8 @@ pub struct Report {
 }
 
 /// The work that a check did.
+///
+/// The [crate's page](crate) has an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Work {

@@ -14,6 +14,8 @@ pub use crate::patch::Chunk;
 use crate::patch::{self, Replacements, Section};
 
 /// What a tool does to one file.
+///
+/// The [module's page](crate::agent) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Write {

@@ -44,6 +44,8 @@ impl Scope {
 }
 
 /// A stored read set, as [`Project::scopes`](crate::Project::scopes) lists it.
+///
+/// [`Project::status`](crate::Project::status) has an example.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ScopeInfo {
