@@ -85,7 +85,7 @@ pub use manifest::{Graph, Manifest, Plan};
 pub use project::Project;
 pub use read_set::{Edit, ReadSet, Snapshot};
 pub use sources::{AsSource, Source};
-pub use subject::{Subject, ToSubject};
+pub use subject::{Glob, Subject, ToSubject};
 pub use util::{Digest, Printable};
 pub use verdict::{
     Basis, BasisKind, Change, ChangeKind, Freshness, Hunk, Reason, ReasonKind, Remedy, Report,

@@ -77,7 +77,7 @@ fn parse_line(session: &Session, line: &str) -> Result<Derivation> {
     let output = session.subject(output.as_ref())?;
     if from.is_empty() {
         return Err(usage("`from` is empty"));
-    } else if !output.as_path().is_some_and(|path| session.project.root().join(path).is_file()) {
+    } else if output.as_path().is_some_and(|path| !session.project.root().join(path).is_file()) {
         return Err(usage(format_args!("the output {output} is not a file that exists")));
     }
     Ok((output, from.iter().map(|input| session.subject(input.as_ref())).collect::<Result<_>>()?))

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use drift_witness::Result;
 use drift_witness::project::parse_duration;
+use drift_witness::{Glob, Result};
 use jiff::Timestamp;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -36,9 +36,12 @@ impl FromPyObject<'_, '_> for FsPath {
 }
 
 impl FsPath {
-    /// For a pattern, which Python programmers often build with `/`.
-    pub fn as_text(&self) -> Result<&str> {
-        self.0.to_str().ok_or_else(|| invalid(format_args!("{:?} is not UTF-8", self.0)))
+    /// As a pattern, which Python programmers often build with `/`.
+    pub fn to_glob(&self, exclude: Option<Vec<String>>, gitignore: bool) -> Result<Glob> {
+        let text =
+            self.0.to_str().ok_or_else(|| invalid(format_args!("{:?} is not UTF-8", self.0)))?;
+        let glob = exclude.iter().flatten().fold(Glob::new(text), |glob, it| glob.exclude(it));
+        Ok(if gitignore { glob.gitignore() } else { glob })
     }
 }
 

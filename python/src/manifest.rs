@@ -1,7 +1,7 @@
 //! Which output was derived from which inputs.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use drift_witness::{self as dw};
 use pyo3::prelude::*;
@@ -46,7 +46,7 @@ impl Manifest {
         })
     }
 
-    /// Record that the file `output`, as it is now, was made from what `inputs` read.
+    /// Record that `output`, a file or a source's subject as it is now, was made from what `inputs` read.
     fn derive(&self, py: Python<'_>, output: Name, inputs: &ReadSet) -> PyResult<()> {
         run(py, || self.manifest.derive(output.0, &inputs.set))
     }
@@ -114,6 +114,28 @@ impl Manifest {
         run(py, || self.manifest.underive(output.0))
     }
 
+    /// As `underive` for many outputs, in one step. It takes out all or none.
+    fn underive_all(&self, py: Python<'_>, outputs: Names) -> PyResult<()> {
+        run(py, || self.manifest.underive_all(outputs.0))
+    }
+
+    /// Every output, in an order fit for rebuilding. Nothing is checked.
+    fn outputs(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        run(py, || Ok(texts(&self.manifest.outputs()?)))
+    }
+
+    /// The files that match and that nothing has been derived from, such as new documents.
+    #[pyo3(signature = (pattern, *, exclude = None, gitignore = false))]
+    fn without_output(
+        &self,
+        py: Python<'_>,
+        pattern: FsPath,
+        exclude: Option<Vec<String>>,
+        gitignore: bool,
+    ) -> PyResult<Vec<PathBuf>> {
+        run(py, || self.manifest.without_output(&pattern.to_glob(exclude, gitignore)?))
+    }
+
     /// Check every output, and return the graph for drawing.
     fn graph(&self, py: Python<'_>) -> PyResult<Graph> {
         run(py, || self.manifest.graph().map(Graph))
@@ -136,16 +158,29 @@ pub struct Plan {
 }
 
 impl Plan {
-    fn take(&self) -> Option<dw::Plan> {
-        self.plan.lock().unwrap_or_else(PoisonError::into_inner).take()
+    fn slot(&self) -> MutexGuard<'_, Option<dw::Plan>> {
+        self.plan.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    fn take(&self) -> Option<dw::Plan> {
+        self.slot().take()
+    }
+}
+
+fn used() -> dw::Error {
+    invalid("the plan has been used")
 }
 
 #[pymethods]
 impl Plan {
+    /// Give the content of the output "value:NAME". Only its digest is kept.
+    fn value(&self, py: Python<'_>, name: &str, content: Content) -> PyResult<()> {
+        run(py, || self.slot().as_mut().ok_or_else(used)?.value(name, &content))
+    }
+
     /// Witness the outputs and record every derivation, or none.
     fn record(&self, py: Python<'_>) -> PyResult<()> {
-        run(py, || self.take().ok_or_else(|| invalid("the plan has been used"))?.record())
+        run(py, || self.take().ok_or_else(used)?.record())
     }
 
     fn __enter__(this: Py<Plan>) -> Py<Plan> {

@@ -51,8 +51,14 @@ pub fn listdir(py: Python<'_>, folder: FsPath) -> PyResult<(Vec<PathBuf>, Witnes
 
 /// The absolute paths that match, sorted, and a witness of which match, not of their contents.
 #[pyfunction]
-pub fn glob(py: Python<'_>, pattern: FsPath) -> PyResult<(Vec<PathBuf>, Witness)> {
-    run(py, || dw::glob(pattern.as_text()?).map(witnessed))
+#[pyo3(signature = (pattern, *, exclude = None, gitignore = false))]
+pub fn glob(
+    py: Python<'_>,
+    pattern: FsPath,
+    exclude: Option<Vec<String>>,
+    gitignore: bool,
+) -> PyResult<(Vec<PathBuf>, Witness)> {
+    run(py, || dw::glob(&pattern.to_glob(exclude, gitignore)?).map(witnessed))
 }
 
 /// Read a subject, such as "git:HEAD" or a URL, from a source. The bytes are None if it is absent.

@@ -145,8 +145,17 @@ impl ReadSet {
 
     /// The paths that match, sorted, and relative to the root if they are under it.
     /// It witnesses which names match, not their contents.
-    fn glob(&self, py: Python<'_>, pattern: FsPath) -> PyResult<Vec<PathBuf>> {
-        run(py, || self.set.glob(pattern.as_text()?))
+    ///
+    /// `exclude` has patterns as in a .gitignore. With `gitignore`, git's own rules apply too.
+    #[pyo3(signature = (pattern, *, exclude = None, gitignore = false))]
+    fn glob(
+        &self,
+        py: Python<'_>,
+        pattern: FsPath,
+        exclude: Option<Vec<String>>,
+        gitignore: bool,
+    ) -> PyResult<Vec<PathBuf>> {
+        run(py, || self.set.glob(&pattern.to_glob(exclude, gitignore)?))
     }
 
     /// Read a subject from `source`, which will also check and write it. None if it is absent.
@@ -165,8 +174,15 @@ impl ReadSet {
     }
 
     /// As `glob`, and accept the names that match now.
-    fn refresh_glob(&self, py: Python<'_>, pattern: FsPath) -> PyResult<Vec<PathBuf>> {
-        run(py, || self.set.refresh_glob(pattern.as_text()?))
+    #[pyo3(signature = (pattern, *, exclude = None, gitignore = false))]
+    fn refresh_glob(
+        &self,
+        py: Python<'_>,
+        pattern: FsPath,
+        exclude: Option<Vec<String>>,
+        gitignore: bool,
+    ) -> PyResult<Vec<PathBuf>> {
+        run(py, || self.set.refresh_glob(&pattern.to_glob(exclude, gitignore)?))
     }
 
     /// As `listdir`, and accept the names that the folder has now.

@@ -30,6 +30,8 @@ impl Upstream for Manifest {
     ) -> Result<Vec<Verdict>> {
         let subjects = subjects.iter().map(|subject| self.respell(reads, subject));
         let subjects = subjects.collect::<Result<Vec<_>>>()?;
+        let sources = Arc::new(self.sources.backed_by(&reads.sources));
+        let manifest = Manifest { sources, ..self.clone() };
         // A lookup costs about as much as loading this many nodes in bulk.
         const NODES_A_LOOKUP: usize = 4;
         let (ids, graph) = self.storage.ask(|nodes| {
@@ -37,15 +39,17 @@ impl Upstream for Manifest {
                 let graph = Subgraph::whole(nodes)?;
                 let by_subject: HashMap<_, _> =
                     graph.nodes.iter().map(|node| (node.subject(), node.id)).collect();
-                let ids: Vec<_> = subjects
-                    .iter()
-                    .filter_map(|subject| by_subject.get(subject).copied())
-                    .collect();
+                let find = |subject: &Subject| match by_subject.get(subject) {
+                    // One name may have a node for each origin.
+                    Some(_) if !subject.is_file() => manifest.find(nodes, subject).transpose(),
+                    found => found.copied().map(Ok),
+                };
+                let ids = subjects.iter().filter_map(find).collect::<Result<Vec<_>>>()?;
                 return Ok((ids, graph));
             }
             let ids = subjects
                 .iter()
-                .filter_map(|subject| nodes.find(subject).transpose())
+                .filter_map(|subject| manifest.find(nodes, subject).transpose())
                 .collect::<Result<Vec<_>>>()?;
             let graph = Subgraph::upstream_of(nodes, ids.iter().copied())?;
             Ok((ids, graph))
@@ -58,9 +62,7 @@ impl Upstream for Manifest {
                 roots.push(graph.position(output)?);
             }
         }
-        let sources = Arc::new(self.sources.backed_by(&reads.sources));
-        let assessment =
-            Manifest { sources, ..self.clone() }.assess(&graph, &roots, false, work)?;
+        let assessment = manifest.assess(&graph, &roots, false, work)?;
         let mut reported = HashSet::new();
         let findings = roots.iter().filter_map(|at| assessment.inherited(*at));
         Ok(findings.filter(|finding| reported.insert(finding.subject())).cloned().collect())

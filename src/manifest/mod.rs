@@ -4,12 +4,14 @@ mod assess;
 mod draft;
 mod follow;
 mod graph;
+mod inputs;
 pub(crate) mod node;
 mod plan;
 mod query;
 mod subgraph;
 mod values;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, RwLock};
@@ -24,7 +26,10 @@ use values::Values;
 use crate::evidence::Record;
 use crate::sources::Sources;
 use crate::subject::Root;
-use crate::{AsSource, Error, ReadSet, Result, Subject, ToSubject, Trust, Witness};
+use crate::{
+    AsSource, Error, ErrorKind, ReadSet, ReasonKind, Result, Subject, ToSubject, Trust, Verdict,
+    Witness,
+};
 
 /// Which output was derived from which inputs. Drift in an input makes stale
 /// everything derived from it, and nothing else.
@@ -83,17 +88,19 @@ impl Manifest {
         self.sources.attach(source.clone().into_dyn());
     }
 
-    /// Records that the file `output`, as it is now, was made from what `inputs` read.
+    /// Records that `output`, as it is now, was made from what `inputs` read. It is a file, or a
+    /// subject of an [attached](Manifest::attach) source, such as a row.
     ///
     /// It replaces any earlier derivation of the output. The set's witness of the
     /// output itself and its claims are not inputs. A cycle is an error that shows the path.
     pub fn derive(&self, output: impl ToSubject, inputs: &ReadSet) -> Result<()> {
-        self.witness_made(&[self.subject(output)?.into_file()?])?
+        let output = self.output(output)?;
+        self.witness_made(&[output], &HashMap::new())?
             .iter()
             .try_for_each(|output| self.record(output, inputs))
     }
 
-    /// As [`Manifest::derive`] for something that is not a file, such as a summary kept
+    /// As [`Manifest::derive`] for something that no source has, such as a summary kept
     /// in memory. It becomes the subject `value:NAME`, and only its digest is kept.
     pub fn derive_value(
         &self,
@@ -111,7 +118,9 @@ impl Manifest {
 
     /// Makes an output, and so its dependents, stale until it is derived again.
     pub fn invalidate(&self, output: impl ToSubject) -> Result<()> {
-        self.amend(output, |nodes, mut node| {
+        let output = self.subject(output)?;
+        self.storage.write(&mut |nodes| {
+            let mut node = self.derived_node(nodes, &output)?;
             node.made.iter_mut().for_each(|made| made.invalidated = true);
             nodes.put(node)
         })
@@ -119,46 +128,42 @@ impl Manifest {
 
     /// Takes an output out of the manifest. To its dependents it becomes a plain input.
     pub fn underive(&self, output: impl ToSubject) -> Result<()> {
-        self.amend(output, |nodes, node| {
-            nodes.put(Node { made: None, ..node })?;
-            let graph = Subgraph::whole(nodes)?;
-            let mut is_used = vec![false; graph.nodes.len()];
-            graph.order(&graph.outputs())?.into_iter().for_each(|at| is_used[at] = true);
-            // A real name is kept for as long as it leads to an output.
-            let leads_to_output = |node: &Node| {
-                node.same_as
-                    .and_then(|id| graph.position(id).ok())
-                    .is_some_and(|at| graph.nodes[at].made.is_some())
-            };
-            graph
-                .nodes
-                .iter()
-                .zip(is_used)
-                .filter(|(node, is_used)| !is_used && !leads_to_output(node))
-                .try_for_each(|(node, _)| nodes.delete(node.id))
+        self.underive_all([output])
+    }
+
+    /// As [`Manifest::underive`] for many outputs, in one step. It takes out all or none.
+    pub fn underive_all(&self, outputs: impl IntoIterator<Item = impl ToSubject>) -> Result<()> {
+        let outputs =
+            outputs.into_iter().map(|output| self.subject(output)).collect::<Result<Vec<_>>>()?;
+        if outputs.is_empty() {
+            return Ok(());
+        }
+        self.storage.write(&mut |nodes| {
+            let derived = outputs.iter().map(|output| self.derived_node(nodes, output));
+            for node in derived.collect::<Result<Vec<_>>>()? {
+                nodes.put(Node { made: None, ..node })?;
+            }
+            Subgraph::whole(nodes)?.unused()?.into_iter().try_for_each(|id| nodes.delete(id))
         })
     }
 
-    fn amend(
-        &self,
-        output: impl ToSubject,
-        amend: impl Fn(&mut dyn Nodes, Node) -> Result<()>,
-    ) -> Result<()> {
+    fn derived_node(&self, nodes: &dyn Nodes, output: &Subject) -> Result<Node> {
+        let underived = || {
+            let finding = Verdict::unknown(output, ReasonKind::NeverDerived);
+            Error::stopped(ErrorKind::Unknown, vec![finding])
+        };
+        nodes.get(self.find_output(nodes, output)?.ok_or_else(underived)?)
+    }
+
+    /// The manifest's name for something that is to be an output.
+    fn output(&self, output: impl ToSubject) -> Result<Subject> {
         let output = self.subject(output)?;
-        self.storage.write(&mut |nodes| {
-            let id = self.find_output(nodes, &output)?;
-            let underived = || {
-                crate::Verdict::Unknown(crate::Reason::new(
-                    Some(&output),
-                    crate::ReasonKind::NeverDerived,
-                ))
-            };
-            let node =
-                nodes.get(id.ok_or_else(|| {
-                    Error::stopped(crate::ErrorKind::Unknown, vec![underived()])
-                })?)?;
-            amend(nodes, node)
-        })
+        if output.is_listing() || output.is_claim() {
+            return Err(Error::invalid(format_args!(
+                "{output} cannot be an output: nothing makes it"
+            )));
+        }
+        Ok(output)
     }
 
     fn record(&self, output: &Record, inputs: &ReadSet) -> Result<()> {

@@ -2,30 +2,45 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Manifest;
 use super::draft::Draft;
 use super::node::{Node, Nodes};
-use crate::evidence::{Detail, Record, Seen, not_found};
-use crate::subject::{GIT, GLOB, LIST, Names, VALUE};
+use super::{Manifest, values};
+use crate::evidence::{Detail, Record, Seen};
+use crate::sources::origin_of;
+use crate::subject::{GLOB, LIST, Names, VALUE};
 use crate::{Error, ReadSet, Result, Subject, ToSubject, sys};
 
 /// Inputs that were witnessed before the work began. [`Plan::record`] completes it.
 ///
 /// An input that changes during the work leaves the output stale, as it should.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # std::fs::write(folder.path().join("spec.md"), "Two replicas.")?;
+/// use drift_witness::{Manifest, Subject};
+///
+/// let manifest = Manifest::new(folder.path())?;
+/// let summary = (Subject::parse("value:summary"), vec![Subject::parse("spec.md")]);
+/// let mut plan = manifest.plan([summary], None)?;
+/// plan.value("summary", "2 replicas")?;
+/// plan.record()?;
+/// assert!(manifest.stale().is_fresh());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use = "nothing is recorded until `record` is called"]
 #[derive(Debug)]
 pub struct Plan {
     manifest: Manifest,
     derivations: Vec<(Subject, Vec<Subject>)>,
     inputs: HashMap<Subject, Record>,
+    /// The outputs that are values, each with its content once that is given.
+    values: HashMap<Subject, Option<Record>>,
 }
-
-/// Adds to an error about a subject which derivation is at fault.
-type Blame<'a> = &'a (dyn Fn(&Subject, Error) -> Error + Sync);
 
 impl Manifest {
     /// Witnesses the named inputs of each output, and fails now if they would make a cycle.
     ///
+    /// An output is a file, a subject of an attached source, or `value:NAME`: see [`Plan::value`].
     /// An input that `reads` holds is taken as it was read; any other as it is now.
     /// A glob covers the contents of its files as well as their names, the output aside.
     /// If one derivation is at fault, [`Error::index`] says which.
@@ -34,16 +49,16 @@ impl Manifest {
         derivations: impl IntoIterator<Item = (Subject, Vec<Subject>)>,
         reads: Option<&ReadSet>,
     ) -> Result<Plan> {
-        let mut plan =
-            Plan { manifest: self.clone(), derivations: Vec::new(), inputs: HashMap::new() };
+        let mut plan = Plan {
+            manifest: self.clone(),
+            derivations: Vec::new(),
+            inputs: HashMap::new(),
+            values: HashMap::new(),
+        };
         let mut outputs = HashSet::new();
         let mut resolve = |(output, inputs): (Subject, Vec<Subject>)| {
-            let output = self.subject(output)?;
-            if !output.is_file() {
-                return Err(Error::invalid(format_args!(
-                    "{output} cannot be an output here: it is not a file"
-                )));
-            } else if inputs.is_empty() {
+            let output = self.output(output)?;
+            if inputs.is_empty() {
                 return Err(no_inputs(&output));
             } else if !outputs.insert(output.clone()) {
                 return Err(Error::invalid(format_args!("{output} is derived twice")));
@@ -65,108 +80,57 @@ impl Manifest {
             }
             read.insert(record.subject.clone(), record);
         }
-        let named: HashSet<_> = plan.derivations.iter().flat_map(|(_, inputs)| inputs).collect();
+        let is_value = |subject: &&Subject| subject.strip_prefix(VALUE).is_some();
+        plan.values = outputs.iter().filter(is_value).map(|value| (value.clone(), None)).collect();
+        let named = plan.derivations.iter().flat_map(|(_, inputs)| inputs);
+        // A value that this plan makes is an input as it is made.
+        let (made, named): (HashSet<_>, _) =
+            named.partition(|input| plan.values.contains_key(input));
+        let made: Vec<_> =
+            made.into_iter().map(|value| (value.clone(), self.unmade(value))).collect();
         plan.inputs =
             self.witness_inputs(named, &read, &|input, error| plan.blame(input, error))?;
+        plan.inputs.extend(made);
         plan.add_members(&read)?;
-        let unmade = |output: &Subject| Record {
-            real: self.real(output),
-            ..Record::new(output, Seen::Absent, Detail::None)
-        };
-        let outputs: Vec<_> = plan.derivations.iter().map(|(output, _)| unmade(output)).collect();
+        let outputs: Vec<_> =
+            plan.derivations.iter().map(|(output, _)| self.unmade(output)).collect();
         self.storage.read(&mut |nodes| plan.draft(nodes, &outputs).map(drop))?;
         Ok(plan)
     }
 
-    /// The records of a set, spelled for this manifest's root.
-    pub(super) fn import(&self, reads: &ReadSet) -> Result<Vec<Record>> {
-        let import = |record: Record| {
-            let subject = self.respell(reads, &record.subject)?;
-            let source = reads.sources.of(&record).ok();
-            let mut record = Record { real: self.real(&subject), subject, ..record };
-            let has_own_source = record.subject.local_path().is_some()
-                || [GIT, VALUE].iter().any(|kind| record.subject.strip_prefix(kind).is_some());
-            if let Some(source) = source.filter(|_| !has_own_source) {
-                record.origin = self.sources.route_input(&record, source);
-            }
-            // A glob's names are spelled as its pattern is.
-            if let (Detail::Names(names), Some(_)) =
-                (&record.detail, record.subject.strip_prefix(GLOB))
-                && reads.root() != self.sources.root().path()
-            {
-                let respell = |name: &std::path::PathBuf| {
-                    self.respell(reads, &name.to_subject()?).map(|name| name.as_str().to_owned())
-                };
-                record.detail = Detail::Names(
-                    Names::new(names.paths().iter().map(respell).collect::<Result<Vec<_>>>()?)
-                        .into(),
-                );
-            }
-            Ok(record)
-        };
-        reads.records()?.into_iter().map(import).collect()
-    }
-
-    /// Witnesses subjects as they are now.
-    pub(super) fn witness(&self, subjects: &[Subject]) -> Result<Vec<Record>> {
-        self.witness_blaming(subjects, &|_, error| error)
-    }
-
-    fn witness_blaming(&self, subjects: &[Subject], blame: Blame<'_>) -> Result<Vec<Record>> {
-        let records = ReadSet::over(
-            std::sync::Arc::new(crate::read_set::storage::Memory::default()),
-            self.sources.clone(),
-        )
-        .witness_all(subjects, false, blame)?;
-        Ok(records
-            .into_iter()
-            .map(|record| Record { real: self.real(&record.subject), ..record })
-            .collect())
-    }
-
-    fn witness_inputs(
-        &self,
-        wanted: HashSet<&Subject>,
-        read: &HashMap<Subject, Record>,
-        blame: Blame<'_>,
-    ) -> Result<HashMap<Subject, Record>> {
-        let (mut inputs, mut unread) = (HashMap::new(), Vec::new());
-        for input in wanted {
-            let real = (!read.is_empty()).then(|| self.real(input)).flatten();
-            match read.get(input).or_else(|| read.get(real.as_deref()?)) {
-                Some(record) => {
-                    let record = Record { subject: input.clone(), real, ..record.clone() };
-                    inputs.insert(input.clone(), record);
-                }
-                None => unread.push(input.clone()),
-            }
-        }
-        unread.sort_unstable();
-        for record in self.witness_blaming(&unread, blame)? {
-            if record.seen == Seen::Absent && record.subject.strip_prefix(VALUE).is_some() {
-                let error = Error::invalid(format_args!("{} has not been derived", record.subject));
-                return Err(blame(&record.subject, error));
-            }
-            inputs.insert(record.subject.clone(), record);
-        }
-        Ok(inputs)
-    }
-
-    /// Witnesses outputs, which must exist.
-    pub(super) fn witness_made(&self, outputs: &[Subject]) -> Result<Vec<Record>> {
-        let made = self.witness(outputs)?;
-        match made.iter().find(|output| output.seen == Seen::Absent) {
-            Some(missing) => Err(not_found(&missing.subject)),
-            None => Ok(made),
+    /// A stand-in for an output's record, with which to look for cycles before it is made.
+    fn unmade(&self, output: &Subject) -> Record {
+        let source = output.local_path().is_none().then(|| self.sources.serving(output).ok());
+        let origin = source.flatten().and_then(|source| origin_of(&*source, output));
+        Record {
+            real: self.real(output),
+            origin,
+            ..Record::new(output, Seen::Absent, Detail::None)
         }
     }
 }
 
 impl Plan {
+    /// Gives the content of the output `value:NAME`. Only its digest is kept.
+    pub fn value(&mut self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        let value = values::record(name, content.as_ref());
+        let Some(slot) = self.values.get_mut(&value.subject) else {
+            return Err(Error::invalid(format_args!(
+                "{} is not an output of this plan",
+                value.subject
+            )));
+        };
+        if let Some(input) = self.inputs.get_mut(&value.subject) {
+            *input = value.clone();
+        }
+        *slot = Some(value);
+        Ok(())
+    }
+
     /// Witnesses the outputs and records every derivation, or none.
     pub fn record(self) -> Result<()> {
         let outputs: Vec<_> = self.derivations.iter().map(|(output, _)| output.clone()).collect();
-        let outputs = self.manifest.witness_made(&outputs)?;
+        let outputs = self.manifest.witness_made(&outputs, &self.values)?;
         self.manifest.storage.write(&mut |nodes| {
             self.draft(nodes, &outputs)?.into_iter().try_for_each(|node| nodes.put(node))
         })
@@ -174,7 +138,8 @@ impl Plan {
 
     /// The inputs that do not exist. They are recorded as absent, but may be typing errors.
     pub fn absent_inputs(&self) -> impl Iterator<Item = &Subject> {
-        self.inputs.values().filter(|input| input.seen == Seen::Absent).map(|input| &input.subject)
+        let absent = self.inputs.values().filter(|input| input.seen == Seen::Absent);
+        absent.map(|input| &input.subject).filter(|input| !self.values.contains_key(input))
     }
 
     fn blame(&self, input: &Subject, error: Error) -> Error {

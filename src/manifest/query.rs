@@ -1,13 +1,16 @@
 //! Questions to the manifest.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
+
 use super::Manifest;
 use super::graph::{Graph, GraphNode};
 use super::node::{Id, Node, Nodes};
 use super::plan::name_in;
 use super::subgraph::Subgraph;
 use crate::evidence::Reading;
-use crate::sources::Keep;
-use crate::subject::Names;
+use crate::sources::{Keep, glob, origin_of};
+use crate::subject::{GLOB, Glob, Names};
 use crate::verdict::HeldBy;
 use crate::{Freshness, ReasonKind, Report, Result, Subject, ToSubject, Verdict, Work};
 
@@ -55,6 +58,33 @@ impl Manifest {
             )
         };
         check().unwrap_or_else(Report::failed)
+    }
+
+    /// Every output, in an order fit for rebuilding. Nothing is checked.
+    pub fn outputs(&self) -> Result<Vec<Subject>> {
+        let graph = self.storage.ask(Subgraph::whole)?;
+        let nodes = graph.order(&graph.outputs())?.into_iter().map(|at| &graph.nodes[at]);
+        Ok(nodes.filter(|node| node.made.is_some()).map(|node| node.subject().clone()).collect())
+    }
+
+    /// The files that match `pattern` and that nothing has been derived from, such as new
+    /// documents. Files that are outputs themselves are left out.
+    pub fn without_output(&self, pattern: &str) -> Result<Vec<PathBuf>> {
+        let (root, subject) = (self.sources.root(), self.subject(Glob::new(pattern).subject())?);
+        let names = glob::matches(root, subject.strip_prefix(GLOB).unwrap_or_default())?;
+        let graph = self.storage.ask(Subgraph::whole)?;
+        let known = graph.order(&graph.outputs())?.into_iter().map(|at| &graph.nodes[at]);
+        let known: HashSet<_> = known.map(Node::subject).collect();
+        let mut paths = Vec::new();
+        for path in names.paths() {
+            let file = self.subject(&path)?;
+            let is_known = known.contains(&file)
+                || self.real(&file).is_some_and(|real| known.contains(&*real));
+            if !is_known && root.locate(&path).is_file() {
+                paths.push(path);
+            }
+        }
+        Ok(paths)
     }
 
     /// The outputs that depend on `subject`, directly or not, in an order fit for rebuilding.
@@ -135,9 +165,16 @@ impl Manifest {
         Ok(Report::new(findings, work))
     }
 
+    /// The node of `subject` as the source at hand has it.
+    pub(super) fn find(&self, nodes: &dyn Nodes, subject: &Subject) -> Result<Option<Id>> {
+        let source = subject.local_path().is_none().then(|| self.sources.serving(subject).ok());
+        let origin = source.flatten().and_then(|source| origin_of(&*source, subject));
+        nodes.find_key(&(subject.clone(), origin))
+    }
+
     /// The node under which `subject` is an output, whichever way it is spelled.
     pub(super) fn find_output(&self, nodes: &dyn Nodes, subject: &Subject) -> Result<Option<Id>> {
-        let by_name = |subject: &Subject| match nodes.find(subject)? {
+        let by_name = |subject: &Subject| match self.find(nodes, subject)? {
             Some(id) => nodes.get(id)?.output(|id| nodes.get(id)),
             None => Ok(None),
         };

@@ -48,6 +48,22 @@ impl Subgraph {
         (0..self.nodes.len()).filter(|at| self.nodes[*at].made.is_some()).collect()
     }
 
+    /// The nodes of a whole graph that no output needs.
+    pub fn unused(&self) -> Result<Vec<Id>> {
+        let mut is_used = vec![false; self.nodes.len()];
+        self.order(&self.outputs())?.into_iter().for_each(|at| is_used[at] = true);
+        // A real name is kept for as long as it leads to an output.
+        let leads_to_output = |node: &Node| {
+            let other = node.same_as.and_then(|id| self.position(id).ok());
+            other.is_some_and(|at| self.nodes[at].made.is_some())
+        };
+        let nodes = self.nodes.iter().zip(is_used);
+        Ok(nodes
+            .filter(|(node, is_used)| !is_used && !leads_to_output(node))
+            .map(|(node, _)| node.id)
+            .collect())
+    }
+
     /// `roots` and all that they depend on, each after its dependencies.
     pub fn order(&self, roots: &[usize]) -> Result<Vec<usize>> {
         self.order_or_cycle(roots)?.map_err(|_| broken())

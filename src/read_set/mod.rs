@@ -3,6 +3,7 @@
 mod adopt;
 mod aliases;
 mod edit;
+mod listings;
 mod merge;
 mod read;
 mod refresh;

@@ -53,6 +53,7 @@ impl ReadSet {
     ///
     /// `*`, `?`, `[a-z]` and `{a,b}` match within a name, a leading dot included.
     /// `**` matches any depth, and enters neither symlinks nor `.git`.
+    /// A [`Glob`](crate::Glob) adds exclusions and git's ignore rules.
     ///
     /// It witnesses which names match, **not their contents**. To cover both, read them:
     ///

@@ -1,14 +1,10 @@
 //! Writing through a set.
 
-use std::path::Path;
 use std::sync::{Arc, PoisonError};
 
 use super::ReadSet;
-use crate::evidence::{Detail, Reading, Record, Seen, Token};
+use crate::evidence::{Detail, Reading, Record, Seen};
 use crate::guard::{Intent, Landed, Writer, update};
-use crate::sources::Keep;
-use crate::subject::{LIST, Names};
-use crate::sys::{self, real_entry, real_path};
 use crate::verdict::HeldBy;
 use crate::{Error, ErrorKind, Freshness, Result, Source, Subject, ToSubject, Verdict, Written};
 
@@ -167,43 +163,5 @@ impl ReadSet {
             self.note_own_name(&root.locate(path), landed.after.digest.is_some())?;
         }
         revised.pop().map_or_else(|| landed.advance(subject, None), Ok)
-    }
-
-    /// Adds or drops one name in the set's listings, and leaves everyone else's changes as drift.
-    pub(crate) fn note_own_name(&self, path: &Path, created: bool) -> Result<()> {
-        let root = self.sources.root();
-        let listings =
-            self.select(|record| record.subject.is_listing().then(|| record.subject.clone()))?;
-        let Some(Ok(entry)) =
-            listings.first().map(|_| if created { real_path(path) } else { real_entry(path) })
-        else {
-            return Ok(());
-        };
-        for listing in listings {
-            let Some(now) =
-                self.look(&listing, Keep::Everything).ok().and_then(|now| now.content).map(Names)
-            else {
-                continue;
-            };
-            let folder = root.locate(listing.strip_prefix(LIST).unwrap_or_default());
-            let is_own = |name: &&[u8]| {
-                let name = sys::path_from_bytes(name);
-                name.file_name() == entry.file_name()
-                    && real_entry(&folder.join(name)).is_ok_and(|other| other == entry)
-            };
-            self.storage.amend(std::slice::from_ref(&listing), &mut |_, record| {
-                let mut record = record?;
-                if let Detail::Names(was) = &record.detail {
-                    let names = match created {
-                        true => Names::new(was.iter().chain(now.iter().filter(is_own))),
-                        false => Names::new(was.iter().filter(|name| !is_own(name))),
-                    };
-                    record.seen = Seen::Bytes { digest: names.digest(), token: Token::NONE };
-                    record.detail = Detail::Names(Arc::new(names));
-                }
-                Some(record)
-            })?;
-        }
-        Ok(())
     }
 }

@@ -1,12 +1,15 @@
 //! Matching a pattern one component at a time, so that only folders which can match are listed.
 
+use std::ffi::{OsStr, OsString};
+use std::fs::FileType;
 use std::path::Path;
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use super::exclusions::Exclusions;
 use super::listing::entries;
 use crate::error::{At, is_absence};
-use crate::subject::{Names, Root, fixed_folder};
+use crate::subject::{Names, Root, fixed_folder, split_exclusions};
 use crate::{Error, Result, sys};
 
 enum Step {
@@ -17,19 +20,41 @@ enum Step {
 }
 
 pub(crate) fn matches(root: &Root, pattern: &str) -> Result<Names> {
+    walk(root, pattern, None)
+}
+
+/// The names under which `pattern` matches one entry, whose path has no symlinks. It lists few folders.
+pub(crate) fn names_of(root: &Root, pattern: &str, entry: &Path) -> Result<Names> {
+    let is_it = |name: &&[u8]| {
+        sys::real_entry(&root.locate(&sys::path_from_bytes(name))).is_ok_and(|real| real == entry)
+    };
+    Ok(Names::new(walk(root, pattern, Some(entry))?.iter().filter(is_it)))
+}
+
+/// With `towards`, it may leave out whatever does not lead to that entry.
+fn walk(root: &Root, pattern: &str, towards: Option<&Path>) -> Result<Names> {
     // The folder is a path, which may start with a drive or a share.
     let (folder, rest) = fixed_folder(pattern);
+    let (rest, exclusions) = split_exclusions(rest);
     let (start, steps) = (folder.as_bytes().to_vec(), compile(rest, pattern)?);
     if Path::new(folder).ancestors().any(|folder| root.is_own(&root.locate(folder))) {
         return Ok(Names(Vec::new()));
     }
+    let mut exclusions = Exclusions::new(root.path(), &root.locate(folder), exclusions)?;
     let mut found = Vec::new();
     let mut pending = vec![(start, &steps[..])];
     while let Some((name, steps)) = pending.pop() {
+        if steps.is_empty() {
+            found.push(name);
+            continue;
+        }
         let path = root.locate(&sys::path_from_bytes(&name)).into_owned();
-        let child = |part: &[u8]| {
-            [&name[..], if name.is_empty() || name.ends_with(b"/") { b"" } else { b"/" }, part]
-                .concat()
+        let mut enter = |part: &OsStr, is_folder: bool, steps| -> Result<()> {
+            if exclusions.is_empty() || !exclusions.cover(&path.join(part), is_folder)? {
+                let slash: &[u8] = if name.is_empty() || name.ends_with(b"/") { b"" } else { b"/" };
+                pending.push(([&name, slash, part.as_encoded_bytes()].concat(), steps));
+            }
+            Ok(())
         };
         let (descends, here) = match steps {
             [Step::Descend, rest @ ..] => (true, rest),
@@ -37,33 +62,58 @@ pub(crate) fn matches(root: &Root, pattern: &str) -> Result<Names> {
         };
         if let [Step::Name(part), rest @ ..] = here {
             let next = path.join(part);
-            if !root.is_own(&next) && (!rest.is_empty() || exists(&next)?) {
-                pending.push((child(part.as_bytes()), rest));
+            if let Some(kind) = kind_of(&next)?.filter(|_| !root.is_own(&next)) {
+                enter(part.as_ref(), kind.is_dir(), rest)?;
             }
         }
-        if steps.is_empty() {
-            found.push(name);
-        } else if descends || matches!(here, [Step::Wildcard(_), ..]) {
-            for entry in entries(root, &path)?.unwrap_or_default() {
-                let part = entry.file_name();
-                if let [Step::Wildcard(wildcard), rest @ ..] = here
-                    && wildcard.is_match(&part)
-                {
-                    pending.push((child(part.as_encoded_bytes()), rest));
-                }
-                if descends && part != ".git" && entry.file_type().at(&path)?.is_dir() {
-                    pending.push((child(part.as_encoded_bytes()), steps));
-                }
+        if !descends && !matches!(here, [Step::Wildcard(_), ..]) {
+            continue;
+        }
+        let follows_links = matches!(here, [Step::Wildcard(_), _, ..]);
+        for (part, kind) in children(root, &path, towards, follows_links)? {
+            if let [Step::Wildcard(wildcard), rest @ ..] = here
+                && wildcard.is_match(&part)
+            {
+                enter(&part, kind.is_dir(), rest)?;
+            }
+            if descends && part != ".git" && kind.is_dir() {
+                enter(&part, true, steps)?;
             }
         }
     }
     Ok(Names::new(found))
 }
 
-fn exists(path: &Path) -> Result<bool> {
+/// The entries of `folder`. With `towards`, only the one on the way there, and symlinks if those are followed.
+fn children(
+    root: &Root,
+    folder: &Path,
+    towards: Option<&Path>,
+    follows_links: bool,
+) -> Result<Vec<(OsString, FileType)>> {
+    let mut children = Vec::new();
+    if towards.is_none() || follows_links {
+        for entry in entries(root, folder)?.unwrap_or_default() {
+            match entry.file_type() {
+                Err(error) if is_absence(&error) => {}
+                kind => children.push((entry.file_name(), kind.at(folder)?)),
+            }
+        }
+    }
+    if let Some(entry) = towards {
+        children.retain(|(_, kind)| kind.is_symlink());
+        let way = folder.canonicalize().ok().and_then(|real| entry.strip_prefix(real).ok());
+        if let Some(next) = way.and_then(|way| way.iter().next()) {
+            children.extend(kind_of(&folder.join(next))?.map(|kind| (next.into(), kind)));
+        }
+    }
+    Ok(children)
+}
+
+fn kind_of(path: &Path) -> Result<Option<FileType>> {
     match path.symlink_metadata() {
-        Err(error) if is_absence(&error) => Ok(false),
-        found => found.map(|_| true).at(path),
+        Err(error) if is_absence(&error) => Ok(None),
+        found => found.map(|found| Some(found.file_type())).at(path),
     }
 }
 

@@ -1,10 +1,11 @@
 //! The sources that come with the crate, and what a [`Source`](crate::Source) of your own works with.
 
 pub(crate) mod deadlines;
+mod exclusions;
 pub(crate) mod file;
 mod from_env;
 pub(crate) mod git;
-mod glob;
+pub(crate) mod glob;
 #[cfg(feature = "http")]
 mod http;
 mod listing;

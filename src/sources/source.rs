@@ -13,7 +13,7 @@ use crate::{Error, ErrorKind, Result, Subject};
 ///
 /// A source only reports what it finds. Every source's reports go through the
 /// same judgement, so it cannot get the rules wrong, only the facts.
-/// `examples/sqlite_row.rs` is a whole one, and [`Conformance`](crate::Conformance) tests one.
+/// `examples/sqlite_row.rs` is a whole example, and [`Conformance`](crate::Conformance) tests one.
 pub trait Source: std::any::Any + Send + Sync {
     /// Whether `subject` is one of this source's, usually by its prefix.
     fn serves(&self, subject: &Subject) -> bool;

@@ -2,6 +2,7 @@
 
 mod argument;
 mod credentials;
+mod glob;
 mod names;
 mod root;
 
@@ -15,8 +16,10 @@ pub use argument::ToSubject;
 use argument::Typed;
 pub(crate) use argument::{require_file, utf8};
 pub use credentials::refuse_credentials;
+pub use glob::Glob;
+pub(crate) use glob::{GITIGNORED, fixed_folder, split_exclusions};
 pub(crate) use names::Names;
-pub(crate) use root::{OWN_NAME, Root, fixed_folder};
+pub(crate) use root::{OWN_NAME, Root};
 
 use crate::util::Printable;
 

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use memchr::{memchr, memrchr};
+
 use crate::{Digest, sys};
 
 /// Names in byte order, each ended by a NUL, which no name can hold.
@@ -32,6 +34,26 @@ impl Names {
         Digest::of(&self.0)
     }
 
+    /// These names and a few others.
+    pub fn with(&self, others: &Names) -> Names {
+        let mut all = self.0.clone();
+        for name in others.iter() {
+            // Bisects the bytes, stepping back to the start of the name that each probe falls in.
+            let (mut low, mut high) = (0, all.len());
+            while low < high {
+                let start =
+                    memrchr(0, &all[low..low.midpoint(high)]).map_or(low, |nul| low + nul + 1);
+                let end = memchr(0, &all[start..]).map_or(all.len(), |nul| start + nul);
+                (low, high) = if &all[start..end] < name { (end + 1, high) } else { (low, start) };
+            }
+            let entry = [name, b"\0"].concat();
+            if !all[low..].starts_with(&entry) {
+                all.splice(low..low, entry);
+            }
+        }
+        Names(all)
+    }
+
     /// The names here that `other` lacks.
     pub fn without<'a>(&'a self, other: &'a Names) -> impl Iterator<Item = &'a [u8]> {
         let mut others = other.iter().peekable();
@@ -39,5 +61,25 @@ impl Names {
             while others.next_if(|other| other < name).is_some() {}
             others.peek() != Some(name)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn adding_names_gives_what_sorting_all_of_them_does() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let mut some = || -> Vec<String> {
+            let count = random.usize(..12);
+            (0..count)
+                .map(|_| (0..random.usize(1..5)).map(|_| random.char('a'..='c')).collect())
+                .collect()
+        };
+        for _ in 0..2000 {
+            let (old, new) = (some(), some());
+            assert_eq!(Names::new(&old).with(&Names::new(&new)), Names::new([old, new].concat()));
+        }
     }
 }

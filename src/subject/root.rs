@@ -6,6 +6,7 @@ use std::path::Path;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
+use super::glob::{fixed_folder, relative_to};
 use crate::error::At;
 use crate::subject::{GIT, GLOB, LIST, refuse_credentials, utf8};
 use crate::sys::{self, real_path};
@@ -101,6 +102,7 @@ impl Root {
         } else if let Some(pattern) = subject.strip_prefix(GLOB) {
             let pattern = with_slashes(pattern);
             let (folder, rest) = fixed_folder(&pattern);
+            let rest = relative_to(folder, rest);
             Ok(Subject::named(match self.shorten(&base.join(folder)).as_str() {
                 "." => format!("{GLOB}{rest}"),
                 folder => format!("{GLOB}{}/{rest}", globset::escape(folder.trim_end_matches('/'))),
@@ -203,10 +205,4 @@ fn with_slashes(path: &str) -> String {
     }
     // In a pattern, the `?` of a verbatim path would be a wildcard.
     path.replacen(r"\\?\UNC\", "//", 1).replacen(r"\\?\", "", 1).replace('\\', "/")
-}
-
-/// Splits a pattern after the last `/` that comes before any wildcard.
-pub(crate) fn fixed_folder(pattern: &str) -> (&str, &str) {
-    let fixed = pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len());
-    pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1))
 }

@@ -11,6 +11,7 @@ mod bad_input;
 mod cases;
 #[cfg(unix)]
 mod child;
+mod exclusions;
 #[cfg(target_os = "linux")]
 mod holders;
 #[cfg(unix)]

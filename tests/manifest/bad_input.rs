@@ -52,9 +52,9 @@ fn an_output_needs_an_input_other_than_itself() {
 }
 
 #[test]
-fn a_plan_takes_only_files_as_outputs_and_only_values_that_exist() {
+fn a_plan_takes_no_listing_as_an_output_and_only_values_that_exist() {
     let site = Site::new();
-    assert_fails(site.plan("git:HEAD", &["a"]), ErrorKind::Invalid, "not a file");
+    assert_fails(site.plan("list:.", &["a"]), ErrorKind::Invalid, "nothing makes it");
     assert_fails(site.plan("a", &["value:typo"]), ErrorKind::Invalid, "has not been derived");
 }
 

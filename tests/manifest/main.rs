@@ -9,6 +9,7 @@ mod globs;
 mod large;
 mod model;
 mod pictures;
+mod pipelines;
 mod read_sets;
 mod staleness;
 mod support;

@@ -82,7 +82,7 @@ fn copy(file: &File, size: u64, content: &mut Sink<'_>) -> io::Result<()> {
         }
         _ => hash::PIECE,
     };
-    let mut piece = sys::large_vec(capacity);
+    let mut piece = Vec::new();
     piece.try_reserve_exact(capacity)?;
     let mut offset = 0;
     loop {

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use rusqlite::Connection;
 
+use crate::Result;
 use crate::evidence::Record;
 use crate::guard::Page;
 use crate::read_set::storage::Renewal;
 use crate::store::codec::{append, blob, decode};
 use crate::store::{Store, StoreError, StoreResult};
-use crate::{Result, sys};
 
 struct EncodedPage {
     loaded: Arc<(Arc<Store>, Vec<u8>)>,
@@ -28,7 +28,9 @@ pub(super) fn load(
 ) -> StoreResult<Vec<Box<dyn Page>>> {
     const USUAL_BYTES: usize = 192;
     let sql = "SELECT subjects, pages.body, renewals.body FROM pages LEFT JOIN renewals USING (scope, first) WHERE scope = ? ORDER BY first";
-    let (mut bytes, mut spans) = (sys::large_vec(subjects.saturating_mul(USUAL_BYTES)), Vec::new());
+    let (mut bytes, mut spans) = (Vec::new(), Vec::new());
+    // Only a hint, which may come from damaged state.
+    let _ = bytes.try_reserve_exact(subjects.saturating_mul(USUAL_BYTES));
     let mut query = connection.prepare_cached(sql)?;
     let mut rows = query.query([scope])?;
     while let Some(row) = rows.next()? {

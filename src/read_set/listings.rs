@@ -1,0 +1,79 @@
+//! Taking the set's own creates and removes into its listings and globs.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::ReadSet;
+use crate::evidence::{Detail, Record, Seen, Token};
+use crate::sources::glob;
+use crate::subject::{GLOB, LIST, Names};
+use crate::sys::{self, real_entry, real_path};
+use crate::{Result, Subject};
+
+impl ReadSet {
+    /// Adds or drops one name in the set's listings, and leaves everyone else's changes as drift.
+    pub(crate) fn note_own_name(&self, path: &Path, created: bool) -> Result<()> {
+        let listings = self.listings()?;
+        if listings.is_empty() {
+            return Ok(());
+        }
+        let Ok(entry) = (if created { real_path(path) } else { real_entry(path) }) else {
+            return Ok(());
+        };
+        self.storage.amend(&listings, &mut |_, record| {
+            let record = record?;
+            let names = match created {
+                true => self.with_entry(&record, &entry),
+                false => self.without_entry(&record, &entry),
+            };
+            let Some(names) = names else { return Some(record) };
+            let seen = Seen::Bytes { digest: names.digest(), token: Token::NONE };
+            Some(Record { seen, detail: Detail::Names(Arc::new(names)), ..record })
+        })
+    }
+
+    /// They sort after every file, so only the last pages are read.
+    fn listings(&self) -> Result<Vec<Subject>> {
+        let mut listings = Vec::new();
+        for page in self.storage.pages()?.iter().rev() {
+            let records = page.records()?;
+            let subjects = records.iter().rev().map(|record| &record.subject);
+            listings.extend(subjects.filter(|subject| subject.is_listing()).cloned());
+            if records.first().is_some_and(|record| record.subject.is_file()) {
+                break;
+            }
+        }
+        listings.reverse();
+        Ok(listings)
+    }
+
+    /// The listing's names with the new `entry`, if that is among them.
+    fn with_entry(&self, listing: &Record, entry: &Path) -> Option<Names> {
+        let root = self.sources.root();
+        let added = match listing.subject.strip_prefix(LIST) {
+            Some(folder) => {
+                let folder = real_path(&root.locate(folder)).ok()?;
+                if listing.seen == Seen::Absent && folder == entry && entry.is_dir() {
+                    return Some(Names(Vec::new()));
+                }
+                let name = entry.file_name().filter(|_| entry.parent() == Some(&folder))?;
+                Names::new([name.as_encoded_bytes()])
+            }
+            None => glob::names_of(root, listing.subject.strip_prefix(GLOB)?, entry).ok()?,
+        };
+        let Detail::Names(names) = &listing.detail else { return None };
+        added.iter().next().map(|_| names.with(&added))
+    }
+
+    fn without_entry(&self, listing: &Record, entry: &Path) -> Option<Names> {
+        let Detail::Names(names) = &listing.detail else { return None };
+        let folder =
+            self.sources.root().locate(listing.subject.strip_prefix(LIST).unwrap_or_default());
+        let file_name = entry.file_name()?.as_encoded_bytes();
+        let is_it = |name: &&[u8]| {
+            name.ends_with(file_name)
+                && real_entry(&folder.join(sys::path_from_bytes(name))).is_ok_and(|it| it == entry)
+        };
+        Some(Names::new(names.iter().filter(|name| !is_it(name))))
+    }
+}
