@@ -67,6 +67,8 @@ pub enum ErrorKind {
     Ambiguous,
     /// A lock, the store, git or a server was waited for until the deadline. Nothing was written.
     TimedOut,
+    /// The call was [cancelled](crate::Cancel). Nothing was written.
+    Cancelled,
     /// An earlier write was cut short. Look at the file that [`Error::path`] names before writing again.
     Unfinished,
     /// The input is past a stated limit.

@@ -51,6 +51,7 @@
 
 #[cfg(feature = "agent")]
 pub mod agent;
+mod cancel;
 #[cfg(feature = "store")]
 pub mod claim;
 mod conformance;
@@ -77,6 +78,7 @@ mod util;
 mod verdict;
 mod witness;
 
+pub use cancel::Cancel;
 pub use conformance::Conformance;
 pub use error::{Error, ErrorKind, Result};
 pub use evidence::Trust;

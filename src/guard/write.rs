@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use crate::cancel;
 use crate::evidence::{Observation, Reading, Record, not_found};
 use crate::guard::name_unfinished_copy;
 use crate::lines::{self, Edited, Splices, Wide};
@@ -60,7 +61,8 @@ impl Writer<'_> {
     }
 
     fn attempt(&self, intent: Intent<'_>) -> Result<Option<Landed>> {
-        let before = Reading::take(self.source, self.subject, Keep::Text)?;
+        let before =
+            cancel::while_reading(|| Reading::take(self.source, self.subject, Keep::Text))?;
         let known = (self.known)(&before)?;
         let (content, edit) = self.decide(intent, &before, &known)?;
         let expected = before.expected();
@@ -75,6 +77,7 @@ impl Writer<'_> {
             self.source.swap(self.subject, expected, content.as_deref())?
         };
         let Swap::Done(token) = swapped else { return Ok(None) };
+        cancel::too_late();
         let after = content
             .map_or(Reading::unread(Observation::Absent), |content| Reading::of(content, token));
         Ok(Some(Landed { known, edit: before.digest.zip(edit), before, after }))
@@ -188,7 +191,7 @@ pub(crate) fn update<T>(
 ) -> Result<T> {
     let mut backoff = Backoff::new(TIMEOUT, Duration::from_millis(20));
     loop {
-        let reading = Reading::take(source, subject, Keep::Everything)?;
+        let reading = cancel::while_reading(|| Reading::take(source, subject, Keep::Everything))?;
         let base = Record::of(subject, &reading)?;
         let lost_a_race = |error: &Error| {
             error.kind() == ErrorKind::Refused

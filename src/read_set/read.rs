@@ -8,7 +8,7 @@ use super::merge::read_again;
 use crate::evidence::{Reading, Record, Seen, into_text, not_found};
 use crate::sources::{Case, Keep, require_no_misspelling};
 use crate::subject::{GLOB, LIST, Names, utf8};
-use crate::{AsSource, Result, Subject, ToSubject};
+use crate::{AsSource, Result, Subject, ToSubject, cancel};
 
 impl ReadSet {
     /// Reads a file, or any other subject. One that is missing is an error, and is
@@ -82,7 +82,7 @@ impl ReadSet {
 
     pub(crate) fn look(&self, subject: &Subject, keep: Keep) -> Result<Reading> {
         let keep = if subject.is_listing() { Keep::Everything } else { keep };
-        Reading::take(&*self.source(subject)?, subject, keep)
+        cancel::while_reading(|| Reading::take(&*self.source(subject)?, subject, keep))
     }
 
     fn observe(

@@ -18,7 +18,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use crate::error::{At, is_absence};
-use crate::{Error, ErrorKind, Result, sys};
+use crate::{Error, ErrorKind, Result, cancel, sys};
 
 pub(crate) const FILE_NAME: &str = "store.sqlite";
 
@@ -138,6 +138,7 @@ impl Store {
             StoreError::Other(error) => error,
             StoreError::Damaged(why) => damaged(&why),
             StoreError::Sql(error) => match error.sqlite_error_code() {
+                Some(ErrorCode::DatabaseBusy) if let Err(cancelled) = cancel::check() => cancelled,
                 Some(ErrorCode::DatabaseBusy) => self
                     .error("has been kept busy by another process for half a minute")
                     .with_kind(ErrorKind::TimedOut),
@@ -182,7 +183,7 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     // SQLite's own pauses grow to 100 ms, and then newcomers starve whoever has waited longest.
     connection.busy_handler(Some(|tries| {
         std::thread::sleep(Duration::from_micros(fastrand::u64(100..=2000)));
-        tries < 30_000
+        tries < 30_000 && cancel::check().is_ok()
     }))?;
     // A check reads each page once, and memory that is reused need not be faulted in.
     connection.execute_batch("PRAGMA cache_size = 16")?;

@@ -8,6 +8,7 @@ mod aliases;
 #[cfg(unix)]
 mod attributes;
 mod bad_input;
+mod cancelling;
 mod cases;
 #[cfg(unix)]
 mod child;

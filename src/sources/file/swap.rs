@@ -51,6 +51,7 @@ pub(super) fn swap(
     let mut request = Request::new(path, expected, new);
     let mut backoff = Backoff::new(LOCK_TIMEOUT, Duration::from_millis(4));
     loop {
+        crate::cancel::check()?;
         let outcome = request.prepare().and_then(|prepared| {
             gate()?;
             request.commit(prepared)

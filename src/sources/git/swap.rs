@@ -39,6 +39,7 @@ impl Repository {
         let done = Swap::Done(new.map_or(Token::NONE, Value::token));
         let mut backoff = Backoff::new(TIMEOUT, Duration::from_millis(50));
         loop {
+            crate::cancel::check()?;
             let complaint = match self.transact(&instruction, leads_there)? {
                 Ending::Committed => {
                     let target = old.and_then(|old| old.target.as_deref());

@@ -1,0 +1,75 @@
+//! Ending another thread's wait.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+
+use crate::{Error, ErrorKind, Result};
+
+const CANCELLED: u8 = 1;
+const READING: u8 = 2;
+
+thread_local! {
+    static CURRENT: RefCell<Option<Cancel>> = const { RefCell::new(None) };
+}
+
+/// Lets one thread end another's call, where that waits for a lock, the store or its next retry.
+///
+/// The call then fails as [`Cancelled`](ErrorKind::Cancelled), and has written nothing. A write
+/// that has landed, or is on its way to a server, runs to its end and reports what happened.
+///
+/// ```
+/// use drift_witness::{Cancel, ErrorKind, ReadSet};
+///
+/// let (reads, cancel) = (ReadSet::new(".")?, Cancel::default());
+/// cancel.clone().cancel(); // usually from another thread
+/// let error = cancel.run(|| reads.read("Cargo.toml")).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Cancelled);
+/// assert!(reads.is_empty()?);
+/// # Ok::<(), drift_witness::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicU8>);
+
+impl Cancel {
+    /// Runs one call of this library on this thread, where [`Cancel::cancel`] can reach it.
+    pub fn run<T>(&self, call: impl FnOnce() -> T) -> T {
+        struct Restore(Option<Cancel>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0.take());
+            }
+        }
+        let _outer = Restore(CURRENT.replace(Some(self.clone())));
+        call()
+    }
+
+    /// Asks the call to end. True if it is in a read, which cannot be cut short but will be
+    /// thrown away: the call is then sure to fail, and nobody need wait for it.
+    pub fn cancel(&self) -> bool {
+        self.0.fetch_or(CANCELLED, SeqCst) & READING != 0
+    }
+}
+
+/// Fails if this thread's call is cancelled. It belongs only where stopping leaves nothing half done.
+pub(crate) fn check() -> Result<()> {
+    let is_cancelled = |cancel: &Cancel| cancel.0.load(SeqCst) & CANCELLED != 0;
+    match CURRENT.with_borrow(|current| current.as_ref().is_some_and(is_cancelled)) {
+        true => Err(Error::new(ErrorKind::Cancelled, "it was cancelled, and nothing was written")),
+        false => Ok(()),
+    }
+}
+
+/// Runs a read that changes nothing, and throws it away if the call is cancelled meanwhile.
+pub(crate) fn while_reading<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    let Some(Cancel(state)) = CURRENT.with_borrow(Clone::clone) else { return read() };
+    state.fetch_or(READING, SeqCst);
+    let outcome = check().and_then(|()| read());
+    state.fetch_and(!READING, SeqCst);
+    check().and(outcome)
+}
+
+/// Something has been written, so the rest of the call must run, to record it or to undo it.
+pub(crate) fn too_late() {
+    CURRENT.set(None);
+}
