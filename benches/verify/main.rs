@@ -5,6 +5,7 @@
 
 #[cfg(target_os = "linux")]
 mod floor;
+mod growth;
 #[cfg(target_os = "linux")]
 mod memory;
 mod speed;
@@ -26,6 +27,7 @@ fn main() -> Result {
     let trees = Trees::default();
     let mut card = Scorecard::default();
     speed::rows(&mut card, &trees)?;
+    growth::rows(&mut card)?;
     #[cfg(target_os = "linux")]
     memory::rows(&mut card, &trees)?;
     card.print();

@@ -37,7 +37,7 @@ pub fn rows(card: &mut Scorecard, trees: &Trees) -> Result {
             medians(61, || verify(&reads), crate::floor::stats(tree)?)
         },
     )?;
-    card.time("Witnessed read, a file", READ_AND_HASH, Target::AtMost(1.5), || {
+    card.time("Witnessed read, a file", READ_AND_HASH, Target::AtMost(1.2), || {
         witnessed_read(trees.to_read()?)
     })?;
     card.time("`track`, one huge file (512 MiB)", "BLAKE3, one thread", Target::None, huge_file)?;

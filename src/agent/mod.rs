@@ -93,7 +93,8 @@ impl Agent {
             project: project.clone(),
             name: scope.to_owned(),
             reads: project.scope(scope)?.with_digests(),
-            notes: project.notes(scope)?,
+            // A note that cannot be kept must not hold up a refusal.
+            notes: project.notes(scope)?.with_timeout(std::time::Duration::from_secs(2)),
             folder: project.root().to_owned(),
             habits: Habits::default(),
             report_only: project.agent_config().report_only,

@@ -132,7 +132,7 @@ impl View {
         let differences = self.differences(&edit.base);
         let changed = content.filter(|_| !differences.is_empty());
         let surroundings = changed.and_then(|content| Places::new(self, &edit.base, content));
-        let mut places = HashMap::new();
+        let (mut places, mut indexes) = (HashMap::new(), None);
         let mut located = Vec::new();
         for splice in &edit.splices {
             let own = edit.base.lines.get(splice.lines.clone()).ok_or(Blocked::Changed)?;
@@ -140,7 +140,10 @@ impl View {
             if !differences.is_empty() && !own.is_empty() {
                 let (believed, present) =
                     places.entry(super::hash_bytes(own)).or_insert_with(|| {
-                        (occurrences(&self.lines, own), occurrences(&edit.base.lines, own).len())
+                        let [believed, present] = indexes.get_or_insert_with(|| {
+                            [&self.lines, &edit.base.lines].map(|lines| Index::of(lines, edit))
+                        });
+                        (believed.occurrences(own), present.occurrences(own).len())
                     });
                 // With a twin of these lines gone, the edit may have been meant for the twin.
                 if believed.len() > *present {
@@ -185,11 +188,26 @@ fn aligned(differences: &[Difference], lines: &Range<usize>) -> Option<usize> {
     )
 }
 
-fn occurrences(lines: &[Line], run: &[Line]) -> Vec<usize> {
-    lines
-        .windows(run.len())
-        .enumerate()
-        .filter(|(_, window)| same_lines(window, run))
-        .map(|(start, _)| start)
-        .collect()
+/// Where in a text each line is that starts a splice of one edit.
+struct Index<'a> {
+    lines: &'a [Line],
+    starts: HashMap<u64, Vec<usize>>,
+}
+
+impl<'a> Index<'a> {
+    fn of(lines: &'a [Line], edit: &Splices) -> Index<'a> {
+        let firsts =
+            edit.splices.iter().filter_map(|splice| edit.base.lines.get(splice.lines.start));
+        let mut starts: HashMap<_, _> = firsts.map(|line| (line.hash(), Vec::new())).collect();
+        for (at, line) in lines.iter().enumerate() {
+            starts.entry(line.hash()).and_modify(|starts| starts.push(at));
+        }
+        Index { lines, starts }
+    }
+
+    fn occurrences(&self, run: &[Line]) -> Vec<usize> {
+        let is_at =
+            |at: &usize| self.lines.get(*at..at + run.len()).is_some_and(|it| same_lines(it, run));
+        self.starts[&run[0].hash()].iter().copied().filter(is_at).collect()
+    }
 }

@@ -1,6 +1,7 @@
 //! Line regions: what a reader knows of a text, as one short hash a line.
 
 mod coverage;
+mod diff;
 mod edit;
 mod merge;
 mod place;
@@ -8,10 +9,10 @@ mod wide;
 
 use std::ops::{Range, RangeInclusive};
 
-use imara_diff::{Algorithm, Diff, InternedInput};
 use xxhash_rust::xxh3::xxh3_64;
 
 use coverage::Coverage;
+use diff::Difference;
 pub(crate) use edit::{Blocked, Edited, Splices, find_once};
 pub(crate) use wide::Wide;
 
@@ -57,12 +58,6 @@ pub(crate) struct View {
     lines: Vec<Line>,
     /// Present while a changed file is being read in parts.
     coverage: Option<Box<Coverage>>,
-}
-
-/// Lines `old` of a view stand where lines `new` of the file are.
-struct Difference {
-    old: Range<usize>,
-    new: Range<usize>,
 }
 
 pub(crate) fn too_large(subject: &Subject) -> Error {
@@ -155,17 +150,7 @@ impl View {
     }
 
     fn differences(&self, now: &View) -> Vec<Difference> {
-        if self.has_lines_of(now) {
-            return Vec::new();
-        }
-        let mut input = InternedInput::default();
-        input.update_before(self.lines.iter().map(|line| line.hash()));
-        input.update_after(now.lines.iter().map(|line| line.hash()));
-        let widen = |range: Range<u32>| range.start as usize..range.end as usize;
-        let diff = Diff::compute(Algorithm::Myers, &input);
-        diff.hunks()
-            .map(|hunk| Difference { old: widen(hunk.before), new: widen(hunk.after) })
-            .collect()
+        diff::differences(&self.lines, &now.lines)
     }
 
     /// What `text` has that this view does not, with a bounded excerpt.

@@ -158,7 +158,7 @@ impl Manifest {
             .collect();
         if !newer.is_empty() {
             // The verdicts stand without this; failing only costs the next check time.
-            let _ = self.storage.write(&mut |nodes| {
+            let _ = self.storage.write_if_free(&mut |nodes| {
                 for (key, seen) in &newer {
                     let Some(id) = nodes.find_key(key)? else { continue };
                     let mut node = nodes.get(id)?;

@@ -105,6 +105,11 @@ pub(crate) trait Nodes {
 pub(crate) trait NodeStorage: Send + Sync {
     fn read(&self, work: &mut dyn FnMut(&dyn Nodes) -> Result<()>) -> Result<()>;
     fn write(&self, work: &mut dyn FnMut(&mut dyn Nodes) -> Result<()>) -> Result<()>;
+
+    /// As `write`, for what only saves later work and so is not worth waiting for.
+    fn write_if_free(&self, work: &mut dyn FnMut(&mut dyn Nodes) -> Result<()>) -> Result<()> {
+        self.write(work)
+    }
 }
 
 impl dyn NodeStorage {

@@ -69,6 +69,7 @@ pub struct ReadSet {
     /// Which project's scope this is, in a type of that higher layer.
     #[cfg(feature = "store")]
     pub(crate) stored_as: Option<Arc<dyn std::any::Any + Send + Sync>>,
+    real_names: Arc<aliases::RealNames>,
     follows_manifest: bool,
     wants_digests: bool,
     progress: Option<Arc<Progress>>,
@@ -92,6 +93,7 @@ impl ReadSet {
             upstream: None,
             #[cfg(feature = "store")]
             stored_as: None,
+            real_names: Arc::default(),
             follows_manifest: true,
             wants_digests: false,
             progress: None,

@@ -44,7 +44,7 @@ impl ReadSet {
     pub fn snapshot(&self, path: impl ToSubject) -> Result<Snapshot> {
         let subject = self.subject(path)?.into_file()?;
         let now = self.look(&subject, Keep::Text)?;
-        Ok(Snapshot { known: self.aliases(&subject, Some(&now))?, set: self.clone(), subject, now })
+        Ok(Snapshot { known: self.aliases(&subject, &now)?, set: self.clone(), subject, now })
     }
 }
 

@@ -38,10 +38,9 @@ impl ReadSet {
                 records.binary_search_by(|record| record.subject.cmp(subject)).is_err()
             });
             let mut unread = Vec::new();
-            for subject in subjects {
-                let others = self.aliases(&subject, None)?;
+            for (subject, others) in subjects.iter().zip(self.aliases_of_each(&subjects)?) {
                 if others.is_empty() {
-                    unread.push(Verdict::unknown(&subject, ReasonKind::NeverRead));
+                    unread.push(Verdict::unknown(subject, ReasonKind::NeverRead));
                 }
                 records.extend(others);
             }

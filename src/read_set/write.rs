@@ -88,7 +88,7 @@ impl ReadSet {
         self.resolve(&mut Record::new(subject, Seen::Absent, Detail::None))?;
         let source = self.source_to_write(subject)?;
         let known = |now: &Reading| {
-            base.clone().map_or_else(|| self.aliases(subject, Some(now)), |base| Ok(vec![base]))
+            base.clone().map_or_else(|| self.aliases(subject, now), |base| Ok(vec![base]))
         };
         let writer = Writer {
             source: &*source,
@@ -101,7 +101,7 @@ impl ReadSet {
         let mut landed = writer.write(intent)?;
         let mut record = || {
             if base.is_some() {
-                landed.known = self.aliases(subject, Some(&landed.before))?;
+                landed.known = self.aliases(subject, &landed.before)?;
             }
             self.note_write(subject, &landed, base.is_some())
         };

@@ -31,6 +31,7 @@ impl Store {
         let copy = Store::new(folder);
         sys::create_private_folder(folder).at(folder)?;
         let file = sys::create_new(&copy.path, 0o600).at(folder)?;
+        super::DEADLINE.set(Some(crate::util::Deadline::after(super::TIMEOUT)));
         let vacuum =
             || connect(&self.path)?.execute("VACUUM INTO ?", [copy.path.to_string_lossy()]);
         vacuum().map_err(|error| self.explain(error.into()))?;

@@ -7,26 +7,46 @@ pub(crate) mod codec;
 pub(crate) mod contents;
 mod nodes;
 pub(crate) mod notes;
+mod queue;
 mod schema;
 pub(crate) mod scope;
+mod stalled;
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
+use self::queue::Turn;
+use self::stalled::{Copy, Progress};
 use crate::error::{At, is_absence};
+use crate::util::Deadline;
 use crate::{Error, ErrorKind, Result, cancel, sys};
 
 pub(crate) const FILE_NAME: &str = "store.sqlite";
 
 const SET_STATE: &str = "Set `state` in drift-witness.toml to a folder that can be written";
 
+const TIMEOUT: Duration = Duration::from_secs(30);
+/// For a write that only saves later work, and for a read before it asks whether the holder has stopped.
+const SHORT_TIMEOUT: Duration = Duration::from_millis(150);
+
+thread_local! {
+    /// When SQLite stops waiting for a lock. Its callback takes no argument of ours.
+    static DEADLINE: Cell<Option<Deadline>> = const { Cell::new(None) };
+}
+
 pub(crate) struct Store {
     path: PathBuf,
     open: Mutex<Option<Open>>,
+    /// What is read while another process is stopped with the store locked.
+    copy: Mutex<Option<Copy>>,
+    /// Whether the last write found the store locked until its deadline.
+    is_stalled: AtomicBool,
 }
 
 struct Open {
@@ -49,10 +69,21 @@ pub(crate) enum StoreError {
 
 pub(crate) type StoreResult<T> = Result<T, StoreError>;
 
+impl StoreError {
+    fn is_busy(&self) -> bool {
+        matches!(self, StoreError::Sql(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
+    }
+}
+
 impl Store {
     /// Nothing is opened or created until it is needed.
     pub fn new(folder: &Path) -> Store {
-        Store { path: folder.join(FILE_NAME), open: Mutex::new(None) }
+        Store {
+            path: folder.join(FILE_NAME),
+            open: Mutex::default(),
+            copy: Mutex::default(),
+            is_stalled: AtomicBool::default(),
+        }
     }
 
     fn folder(&self) -> &Path {
@@ -71,24 +102,94 @@ impl Store {
 
     /// Runs `work` on one moment's state. With no store yet, the answer is the default.
     pub fn read<T: Default>(&self, work: impl FnOnce(&Connection) -> StoreResult<T>) -> Result<T> {
-        Ok(self.transact(false, work).map_err(|error| self.explain(error))?.unwrap_or_default())
+        let mut work = Some(work);
+        // A read that finds the store locked has not begun its work.
+        let mut once = |connection: &Connection| match work.take() {
+            Some(work) => work(connection),
+            None => Err(StoreError::Damaged("it was locked in the middle of a read")),
+        };
+        let read = match self.transact(false, Deadline::after(SHORT_TIMEOUT / 8), &mut once) {
+            Err(error) if error.is_busy() => self.read_locked(&mut once),
+            read => read,
+        };
+        Ok(read.map_err(|error| self.explain(error))?.unwrap_or_default())
+    }
+
+    /// Waits for as long as the holder makes progress, and otherwise reads a copy.
+    fn read_locked<T>(
+        &self,
+        work: &mut dyn FnMut(&Connection) -> StoreResult<T>,
+    ) -> StoreResult<Option<T>> {
+        let (deadline, mut copy) =
+            (Deadline::after(TIMEOUT), self.copy.lock().unwrap_or_else(PoisonError::into_inner));
+        loop {
+            cancel::check()?;
+            let progress = Progress::of(&self.path).ok();
+            if let Some(copy) =
+                copy.as_ref().filter(|copy| Some(&copy.progress) == progress.as_ref())
+            {
+                let store = Store::new(copy.path.parent().unwrap_or(&copy.path));
+                return store.transact(false, deadline, work);
+            }
+            match self.transact(false, Deadline::after(SHORT_TIMEOUT), &mut *work) {
+                Err(error) if error.is_busy() && deadline.left().is_some() => {}
+                read => return read,
+            }
+            *copy = progress.and_then(|progress| Copy::take(&self.path, progress).ok().flatten());
+        }
     }
 
     /// Runs `work` alone. It is durable when this returns, or undone.
     pub fn write<T>(&self, work: impl FnOnce(&Connection) -> StoreResult<T>) -> Result<T> {
-        let done = self.transact(true, work).map_err(|error| self.explain(error))?;
-        done.ok_or_else(|| self.error("was deleted while in use"))
+        self.write_within(TIMEOUT, work)
+    }
+
+    /// As [`Store::write`], for what only saves later work and so is not worth waiting for.
+    pub fn write_if_free<T>(&self, work: impl FnOnce(&Connection) -> StoreResult<T>) -> Result<T> {
+        self.write_within(SHORT_TIMEOUT, work)
+    }
+
+    /// A write that waits less than the usual time does not wait at all for a store that has stalled.
+    fn write_within<T>(
+        &self,
+        timeout: Duration,
+        work: impl FnOnce(&Connection) -> StoreResult<T>,
+    ) -> Result<T> {
+        let is_hopeless = timeout < TIMEOUT && self.is_stalled.load(Relaxed);
+        let deadline = Deadline::after(if is_hopeless { Duration::ZERO } else { timeout });
+        if !self.path.exists() {
+            schema::create(&self.path).map_err(|error| unwritable(self.explain(error)))?;
+        }
+        let _turn = Turn::wait(self.folder(), deadline);
+        let done = self.transact(true, deadline, work);
+        self.is_stalled.store(
+            timeout > SHORT_TIMEOUT && done.as_ref().is_err_and(StoreError::is_busy),
+            Relaxed,
+        );
+        done.map_err(|error| self.explain(error))?
+            .ok_or_else(|| self.error("was deleted while in use"))
+    }
+
+    /// Gives the space of deleted rows back, if that is a quarter of the file or more.
+    pub fn shrink(&self) -> Result<()> {
+        let sql =
+            "SELECT freelist_count * 4 >= page_count FROM pragma_freelist_count, pragma_page_count";
+        if self.read(|connection| Ok(connection.query_row(sql, [], |row| row.get(0))?))? {
+            DEADLINE.set(Some(Deadline::after(TIMEOUT)));
+            let vacuum = || connect(&self.path)?.execute_batch("PRAGMA fullfsync = ON; VACUUM");
+            vacuum().map_err(|error| self.explain(error.into()))?;
+        }
+        Ok(())
     }
 
     fn transact<T>(
         &self,
         writes: bool,
+        deadline: Deadline,
         work: impl FnOnce(&Connection) -> StoreResult<T>,
     ) -> StoreResult<Option<T>> {
         let mut slot = self.open.lock().unwrap_or_else(PoisonError::into_inner);
-        if writes && !self.path.exists() {
-            schema::create(&self.path).map_err(|error| unwritable(self.explain(error)))?;
-        }
+        DEADLINE.set(Some(deadline));
         let stamp = match sys::stat(&self.path) {
             Err(error) if is_absence(&error) => return Ok(None),
             Ok(sys::Status { other: Some(_), .. }) => {
@@ -124,6 +225,8 @@ impl Store {
                 .into());
         }
         let done = work(&transaction)?;
+        // The work may have been long, and the commit has yet to wait for readers.
+        DEADLINE.set(Some(deadline.renewed()));
         transaction.commit()?;
         Ok(Some(done))
     }
@@ -140,7 +243,7 @@ impl Store {
             StoreError::Sql(error) => match error.sqlite_error_code() {
                 Some(ErrorCode::DatabaseBusy) if let Err(cancelled) = cancel::check() => cancelled,
                 Some(ErrorCode::DatabaseBusy) => self
-                    .error("has been kept busy by another process for half a minute")
+                    .error("is kept locked by another process, which may be stopped")
                     .with_kind(ErrorKind::TimedOut),
                 Some(ErrorCode::ReadOnly) => self.error(format_args!("is read-only. {SET_STATE}")),
                 Some(ErrorCode::CannotOpen) => self.error(format_args!(
@@ -181,9 +284,9 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
         OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
     )?;
     // SQLite's own pauses grow to 100 ms, and then newcomers starve whoever has waited longest.
-    connection.busy_handler(Some(|tries| {
+    connection.busy_handler(Some(|_| {
         std::thread::sleep(Duration::from_micros(fastrand::u64(100..=2000)));
-        tries < 30_000 && cancel::check().is_ok()
+        DEADLINE.get().and_then(Deadline::left).is_some() && cancel::check().is_ok()
     }))?;
     // A check reads each page once, and memory that is reused need not be faulted in.
     connection.execute_batch("PRAGMA cache_size = 16")?;

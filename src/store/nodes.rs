@@ -23,6 +23,10 @@ impl NodeStorage for Store {
     fn write(&self, work: &mut dyn FnMut(&mut dyn Nodes) -> Result<()>) -> Result<()> {
         Store::write(self, |connection| Ok(work(&mut Rows { store: self, connection })?))
     }
+
+    fn write_if_free(&self, work: &mut dyn FnMut(&mut dyn Nodes) -> Result<()>) -> Result<()> {
+        Store::write_if_free(self, |connection| Ok(work(&mut Rows { store: self, connection })?))
+    }
 }
 
 impl Rows<'_> {

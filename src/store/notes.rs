@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
@@ -27,11 +28,12 @@ use crate::Result;
 pub struct Notes {
     store: Arc<Store>,
     area: String,
+    timeout: Duration,
 }
 
 impl Store {
     pub fn notes(self: &Arc<Store>, area: impl Into<String>) -> Notes {
-        Notes { store: self.clone(), area: area.into() }
+        Notes { store: self.clone(), area: area.into(), timeout: super::TIMEOUT }
     }
 }
 
@@ -42,6 +44,12 @@ impl fmt::Debug for Notes {
 }
 
 impl Notes {
+    /// The same notes, whose changes wait only this long for the store and not 30 seconds.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Notes {
+        Notes { timeout, ..self }
+    }
+
     /// The note of this name.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         self.store.read(|connection| self.find(connection, name))
@@ -65,7 +73,7 @@ impl Notes {
         name: &str,
         amend: impl FnOnce(&mut Option<T>) -> R,
     ) -> Result<R> {
-        self.store.write(|connection| {
+        self.store.write_within(self.timeout, |connection| {
             let mut note = self.find(connection, name)?;
             let result = amend(&mut note);
             match note {

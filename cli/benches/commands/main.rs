@@ -4,6 +4,7 @@
 //! the filter. `DRIFT_WITNESS_TREE` names a tree to copy instead of generating one. It needs `ninja`,
 //! `b3sum` and GNU `time`. With `DRIFT_WITNESS_COLD` set, one row drops the machine's caches, which takes root.
 
+mod crowd;
 mod hooks;
 mod huge;
 mod manifest;
@@ -30,6 +31,7 @@ fn main() -> Result {
     fs::copy(env!("CARGO_BIN_EXE_drift-witness"), INSTALLED)?;
     let mut card = Scorecard::default();
     scopes::rows(&mut card)?;
+    crowd::rows(&mut card)?;
     huge::rows(&mut card)?;
     manifest::rows(&mut card)?;
     hooks::rows(&mut card)?;

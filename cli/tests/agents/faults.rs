@@ -145,3 +145,16 @@ fn a_refusal_stands_on_a_disk_that_is_too_full_to_note_it() {
         }
     });
 }
+
+#[test]
+fn a_stale_overwrite_is_refused_while_a_stalled_process_has_the_store_locked() {
+    with("claude", |client, sandbox| {
+        client.read("f");
+        sandbox.put("f", "theirs\n");
+        let holder =
+            rusqlite::Connection::open(sandbox.path(".git/drift-witness/store.sqlite")).unwrap();
+        holder.execute_batch("BEGIN EXCLUSIVE").unwrap();
+        client.overwrite("f", "mine\n").refuses("was modified");
+        assert_eq!(sandbox.get("f"), "theirs\n");
+    });
+}

@@ -84,3 +84,43 @@ fn a_scope_holds_what_a_set_in_memory_holds_through_any_changes() {
     }
     assert!(!scope.verify().is_fresh());
 }
+
+/// As a writer that was stopped half-way through its commit, with the store's file half changed.
+fn stall(store: std::path::PathBuf) -> rusqlite::Connection {
+    let holder = rusqlite::Connection::open(store).unwrap();
+    let spill = "INSERT INTO notes VALUES ('a', 'b', zeroblob(1000000))";
+    holder
+        .execute_batch(&format!(
+            "PRAGMA cache_size = 1; BEGIN EXCLUSIVE; DELETE FROM pages; {spill}"
+        ))
+        .unwrap();
+    holder
+}
+
+#[test]
+fn checks_and_refusals_go_on_as_of_the_last_commit_while_a_writer_is_stalled() {
+    let sandbox = Sandbox::new();
+    sandbox.put("f", "one");
+    sandbox.run(&["read", "f"]).exits(0);
+    let holder = stall(sandbox.path(".drift-witness/store.sqlite"));
+    sandbox.run(&["verify"]).exits(0);
+    sandbox.put("f", "two");
+    sandbox.run(&["verify"]).exits(1).says("f was modified");
+    sandbox.feed(&["write", "f"], "mine").exits(1).says("Nothing was written");
+    drop(holder);
+    sandbox.run(&["read", "f"]).exits(0);
+    sandbox.run(&["verify"]).exits(0);
+}
+
+#[test]
+fn pruning_gives_the_space_back() {
+    let sandbox = Sandbox::new();
+    sandbox.put("f", "line\n".repeat(100_000));
+    for scope in ["a", "b", "c"] {
+        sandbox.run(&["--scope", scope, "track", "f"]).exits(0);
+    }
+    let size = || sandbox.path(".drift-witness/store.sqlite").metadata().unwrap().len();
+    let before = size();
+    sandbox.run(&["scope", "prune", "--older-than", "0s"]).exits(0).says("3 scopes deleted");
+    assert!(size() < before / 5, "{} of {before} bytes are left", size());
+}

@@ -109,7 +109,7 @@ impl RecordStorage for Scope {
     }
 
     fn renew(&self, renewals: &[Renewal]) -> Result<()> {
-        self.store.write(|connection| {
+        self.store.write_if_free(|connection| {
             find(connection, &self.name)?
                 .map_or(Ok(()), |(scope, _)| Rows { connection, scope }.renew(renewals))
         })
@@ -235,6 +235,8 @@ impl Store {
             Ok(old)
         })?;
         pruned.iter().for_each(|scope| self.forget_use(&scope.name));
+        // The scopes are gone either way, and a disk that is nearly full has no room for this.
+        let _ = self.shrink();
         Ok(pruned)
     }
 
