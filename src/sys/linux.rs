@@ -32,17 +32,31 @@ pub(crate) fn write_barrier(file: &File, stamp: &Stamp) -> bool {
         return true;
     }
     // Network and cluster filesystems answer the ioctl too, and can change behind it.
-    const EXT4: u32 = 0xef53;
-    const XFS: u32 = 0x5846_5342;
-    const BTRFS: u32 = 0x9123_683e;
-    let known = rustix::fs::fstatfs(file)
-        .is_ok_and(|fs| matches!(fs.f_type as u32, EXT4 | XFS | BTRFS | OVERLAY));
     // ENXIO: the file is empty or all holes.
-    known
+    is_on_local_disk(file, stamp)
         && boot() != 0
         && super::stat::tells_mounts_apart(file, stamp)
         && matches!(rustix::fs::seek(file, SeekFrom::Data(0)), Ok(_) | Err(Errno::NXIO))
         && write_back(file)
+}
+
+/// Whether the filesystem is one that changes only through this kernel, and whose sizes are true.
+pub(crate) fn is_on_local_disk(file: &File, stamp: &Stamp) -> bool {
+    const EXT4: u32 = 0xef53;
+    const XFS: u32 = 0x5846_5342;
+    const BTRFS: u32 = 0x9123_683e;
+    const NONE: u64 = u64::MAX;
+    /// The last mount that was found to be so. Its id is never given to another.
+    static KNOWN: AtomicU64 = AtomicU64::new(NONE);
+    if KNOWN.load(Ordering::Relaxed) == stamp.mount {
+        return true;
+    }
+    let is_local = rustix::fs::fstatfs(file)
+        .is_ok_and(|fs| matches!(fs.f_type as u32, EXT4 | XFS | BTRFS | OVERLAY));
+    if is_local && super::stat::has_mount_id(stamp) {
+        KNOWN.store(stamp.mount, Ordering::Relaxed);
+    }
+    is_local
 }
 
 #[allow(unsafe_code)]

@@ -78,3 +78,7 @@ pub(crate) fn give_name(_: &File, _: &Path) -> io::Result<()> {
 pub(crate) fn reserve(_: &File, _len: u64) -> io::Result<()> {
     Ok(())
 }
+
+pub(crate) fn is_on_local_disk(_: &File, _: &Stamp) -> bool {
+    false
+}

@@ -63,7 +63,11 @@ pub(super) fn tells_mounts_apart(file: &File, stamp: &Stamp) -> bool {
         rustix::fs::statx(file, c"", AtFlags::EMPTY_PATH, StatxFlags::BTIME)
             .is_ok_and(|found| found.stx_mask & StatxFlags::BTIME.bits() == 0 && is_overlay(file))
     };
-    stamp.mount != SOME_MOUNT || (stamp.ctime % 1_000_000_000 != 0 && !lacks_birth_time())
+    has_mount_id(stamp) || (stamp.ctime % 1_000_000_000 != 0 && !lacks_birth_time())
+}
+
+pub(super) fn has_mount_id(stamp: &Stamp) -> bool {
+    stamp.mount > SOME_MOUNT
 }
 
 fn is_overlay(file: &File) -> bool {

@@ -53,7 +53,7 @@ pub(super) fn read(file: &File, content: &mut Sink<'_>) -> io::Result<Observatio
         }
         let before = Before::take(file, &status);
         if !hash::in_parallel(file, status.stamp.size, content) {
-            copy(file, status.stamp.size, content)?;
+            copy(file, &status.stamp, content)?;
         }
         let token = before.confirm(file, content.len())?;
         if !token.is_torn() || retries == 0 || !content.rewind() {
@@ -72,8 +72,9 @@ pub(super) fn digest(file: &File) -> io::Result<Option<Digest>> {
     }
 }
 
-/// Reads to the end, whatever `size` says. Offsets are explicit because the barrier seeks.
-fn copy(file: &File, size: u64, content: &mut Sink<'_>) -> io::Result<()> {
+/// Reads to the end, whatever the stamp says. Offsets are explicit because the barrier seeks.
+fn copy(file: &File, stamp: &Stamp, content: &mut Sink<'_>) -> io::Result<()> {
+    let size = stamp.size;
     // The spare byte lets the read that finds the end use the same buffer.
     let capacity = match size {
         0 => 4096,
@@ -88,7 +89,9 @@ fn copy(file: &File, size: u64, content: &mut Sink<'_>) -> io::Result<()> {
     loop {
         let count = sys::read_at(file, &mut piece, offset)?;
         offset += count as u64;
-        if count == 0 {
+        // On a local disk, a read that stops short at the stamp's size has found the end.
+        let is_whole = offset == size && piece.len() < piece.capacity();
+        if count == 0 || (is_whole && sys::is_on_local_disk(file, stamp)) {
             return content.take(&mut piece);
         }
         if piece.len() == piece.capacity() {
