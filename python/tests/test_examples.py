@@ -58,4 +58,4 @@ def test_the_agent_example_prints_a_refusal_and_then_a_commit(capsys):
 
 def test_the_row_example_refuses_the_stale_writer(capsys):
     sqlite_row.main()
-    assert "refused: row:limit changed" in capsys.readouterr().out
+    assert "Nothing was written: row:limit changed" in capsys.readouterr().out

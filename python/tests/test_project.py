@@ -15,7 +15,9 @@ def test_the_command_line_verifies_what_python_read(project, command, plan):
     plan.write_text("one\n2\nthree\n")
     status, report = command("--scope", "release", "verify")
     assert status == 1
-    assert report["findings"] == scope.verify().to_dict()["findings"]
+    (theirs,), (ours,) = report["findings"], scope.verify().to_dict()["findings"]
+    assert "Run `read`" in theirs.pop("message") and "Call `refresh`" in ours.pop("message")
+    assert theirs == ours
     assert report["findings"] == [scope.verify().findings[0].to_dict()]
 
 

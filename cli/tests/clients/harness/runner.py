@@ -17,7 +17,9 @@ from .player import Player, Record
 from .server import serve
 from .steps import Step
 
-SESSION_ID = re.compile(r'"(?:session_id|thread_id|sessionId|sessionID|session",.*?"id)": *"([^"]+)"')
+SESSION_ID = re.compile(
+    r'"(?:session_id|thread_id|sessionId|sessionID|session",.*?"id)": *"([^"]+)"'
+)
 
 
 @dataclass(frozen=True)
