@@ -168,6 +168,17 @@ impl Error {
         self
     }
 
+    /// `message` is escaped already.
+    pub(crate) fn with_message(mut self, message: String) -> Error {
+        self.0.message = message;
+        self
+    }
+
+    pub(crate) fn without_index(mut self) -> Error {
+        self.0.index = None;
+        self
+    }
+
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Error {
         self.0.kind = kind;
         self

@@ -85,13 +85,13 @@ pub use evidence::Trust;
 pub use manifest::{Graph, Manifest, Plan};
 #[cfg(feature = "store")]
 pub use project::Project;
-pub use read_set::{Edit, ReadSet, Snapshot};
+pub use read_set::{Applied, Batch, Content, Edit, FileChange, ReadSet, Snapshot};
 pub use sources::{AsSource, Source};
 pub use subject::{Glob, Subject, ToSubject};
 pub use util::{Digest, Printable};
 pub use verdict::{
-    Basis, BasisKind, Change, ChangeKind, Freshness, Hunk, Reason, ReasonKind, Remedy, Report,
-    Verdict, Wording, Work,
+    Basis, BasisKind, Change, ChangeKind, Fault, Freshness, Hunk, Reason, ReasonKind, Remedy,
+    Report, Verdict, Wording, Work,
 };
 pub use witness::{
     Reader, Witness, Written, adopt, create, fetch, glob, list, read, read_to_string, track, update,

@@ -135,6 +135,22 @@ pub enum Command {
     },
     /// Delete a subject if it is as read
     Remove { subject: OsString },
+    /// Change several files, all or none, from JSON Lines on standard input
+    #[command(after_help = r#"Steps, one a line:
+  {"op": "edit", "path": "src/a.rs", "old": "x", "new": "y"}
+  {"op": "edit", "path": "src/a.rs", "old": "p", "new": "q", "all": true}
+  {"op": "write", "path": "docs/a.md", "text": "…"}
+  {"op": "create", "path": "docs/new.md", "text": "…"}
+  {"op": "move", "path": "old.sh", "to": "bin/new.sh"}
+  {"op": "remove", "path": "junk"}"#)]
+    Apply {
+        /// Read a patch instead: a unified diff, or the `*** Begin Patch` format
+        #[arg(long)]
+        patch: bool,
+        /// Check everything and print the diff, but write nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Record what an output is made from
     #[command(
         after_help = "Examples:\n  drift-witness derive summary.md --from spec.md -- ./summarise\n  echo '{\"output\": \"a.o\", \"from\": [\"a.c\"]}' | drift-witness derive --stdin"

@@ -1,6 +1,7 @@
 //! The `drift-witness` command. It parses, calls the library and prints; no rule lives here.
 
 mod agents;
+mod apply;
 mod args;
 mod child;
 mod claims;
@@ -50,6 +51,7 @@ fn run(command: Command, options: Options, output: Output) -> Result<Exit> {
         Command::Write { subject, empty } => writes::write(&session()?, &subject, empty),
         Command::Edit { path, old, new } => writes::edit(&session()?, &path, &old, &new),
         Command::Remove { subject } => writes::remove(&session()?, &subject),
+        Command::Apply { patch, dry_run } => apply::apply(&session()?, patch, dry_run),
         Command::Probe { url } => writes::probe(&session()?, &url),
         Command::Derive(derive) => manifest::derive(&session()?, &derive),
         Command::Stale { outputs } => manifest::stale(&session()?, &outputs),

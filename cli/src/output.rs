@@ -4,7 +4,9 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-use drift_witness::{Error, ErrorKind, Freshness, Printable, Remedy, Report, Result, Verdict};
+use drift_witness::{
+    Error, ErrorKind, Fault, Freshness, Printable, Remedy, Report, Result, Verdict,
+};
 use serde::Serialize;
 use serde_json::json;
 
@@ -123,7 +125,12 @@ impl Output {
         let _ = writeln!(anstream::stderr(), "{}: {error}", exit.paint(outcome));
         let verdict =
             error.findings().iter().map(Verdict::freshness).max().unwrap_or(Freshness::Unknown);
-        let object = json!({ "outcome": outcome, "message": error.to_string(), "verdict": verdict, "findings": error.findings() });
+        let mut object = json!({ "outcome": outcome, "message": error.to_string(), "verdict": verdict, "findings": error.findings() });
+        if !error.faults().is_empty() {
+            let fault =
+                |fault: &Fault| json!({ "step": fault.index + 1, "message": fault.to_string() });
+            object["faults"] = error.faults().iter().map(fault).collect();
+        }
         let _ = self.show(&object, String::new);
         exit
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use drift_witness::{Printable, ReadSet, Result, Subject, Verdict, Written};
+use drift_witness::{Change, Printable, ReadSet, Result, Subject, Verdict, Written};
 use serde_json::json;
 
 use crate::error::usage;
@@ -43,11 +43,18 @@ pub fn remove(session: &Session, typed: &OsStr) -> Result<Exit> {
     landed(session, &subject, session.scope()?.remove(&subject)?)
 }
 
-fn landed(session: &Session, subject: &Subject, written: Written) -> Result<Exit> {
-    let notices = Vec::from_iter(written.notice.map(|it| Verdict::Drifted(it).worded(wording)));
+/// Tells of what others changed beside an edit, and returns the same for JSON.
+pub fn tell_notices(session: &Session, changes: impl IntoIterator<Item = Change>) -> Vec<Verdict> {
+    let notices =
+        Vec::from_iter(changes.into_iter().map(|it| Verdict::Drifted(it).worded(wording)));
     for notice in &notices {
         session.output.remark(format_args!("{}: {notice}", Exit::UNKNOWN.paint("notice")));
     }
+    notices
+}
+
+fn landed(session: &Session, subject: &Subject, written: Written) -> Result<Exit> {
+    let notices = tell_notices(session, written.notice);
     session
         .output
         .done(&json!({ "outcome": "done", "subject": subject.to_text(), "notices": notices }), "")

@@ -111,7 +111,7 @@ impl Checker<'_> {
             }
         }
         let mut records = records().filter(|(record, _)| record.subject.is_file());
-        self.sources.files.stamp_each(&files, |found| {
+        self.sources.files.stamp_each(&files, |found, is_suspect| {
             let (Some((record, index)), surveyed) = (records.next(), found) else {
                 return;
             };
@@ -119,6 +119,7 @@ impl Checker<'_> {
                 matches!(judge(&record.seen, now, None, self.options.trust), Judgement::Fresh(_))
             };
             if record.read_twice || !surveyed.as_ref().is_some_and(is_fresh) {
+                let surveyed = surveyed.filter(|_| !is_suspect);
                 pending.push(Pending { index, record: record.clone(), surveyed });
             }
         });

@@ -2,8 +2,13 @@
 
 mod check;
 mod checker;
+mod draft;
+mod edit;
+mod landed;
 mod write;
 
 pub(crate) use check::{CheckOptions, Outcome, check, name_unfinished_copy};
 pub(crate) use checker::{Checked, Checker, PAGE_LEN, Page, Progress};
-pub(crate) use write::{Intent, Landed, Writer, update};
+pub(crate) use edit::Edit;
+pub(crate) use landed::{Done, Landed};
+pub(crate) use write::{Intent, Mode, Step, Writer, update};

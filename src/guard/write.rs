@@ -1,16 +1,18 @@
-//! Guarded writes, the same for every source: look, judge, swap.
+//! Guarded writes, the same for every source: look, judge, swap. A single call is a batch of one.
 
-use std::borrow::Cow;
 use std::time::Duration;
 
+use super::draft::{Draft, Slot};
+use super::edit::Edit;
+use super::landed::{Done, Landed};
+use super::name_unfinished_copy;
 use crate::cancel;
-use crate::evidence::{Observation, Reading, Record, not_found};
-use crate::guard::name_unfinished_copy;
-use crate::lines::{self, Edited, Splices, Wide};
+use crate::evidence::{Reading, Record, Token};
+use crate::sources::file::batch::{self, Part};
 use crate::sources::{Files, Keep, Swap};
-use crate::util::{Backoff, some_of, with_line_ends_of};
+use crate::util::Backoff;
 use crate::verdict::HeldBy;
-use crate::{Change, ChangeKind, Digest, Error, ErrorKind, Result, Source, Subject, Verdict};
+use crate::{Change, ChangeKind, Error, ErrorKind, Result, Source, Subject, Verdict};
 
 /// How long a write goes on losing races before it is refused.
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -18,168 +20,178 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy)]
 pub(crate) enum Intent<'a> {
     Replace(&'a [u8]),
-    Edit { old: &'a [u8], new: &'a [u8] },
+    Create(&'a [u8]),
+    Edit(Edit<'a>),
+    Executable(bool),
+    Move(&'a Subject),
     Remove,
+    /// Removes a file from which a diff has taken every line.
+    RemoveEmpty,
 }
+
+#[derive(Clone, Copy)]
+pub(crate) struct Step<'a> {
+    /// As the caller counts. One file of a patch may take several steps, which share it.
+    pub index: usize,
+    pub subject: &'a Subject,
+    pub intent: Intent<'a>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// One step, on any source. It makes no folders.
+    Single,
+    Batch,
+    DryRun,
+}
+
+/// What the caller has seen of a subject, under each of its aliases.
+type Known<'a> = dyn Fn(&Subject, &Reading) -> Result<Vec<Record>> + 'a;
 
 pub(crate) struct Writer<'a> {
     pub source: &'a dyn Source,
     pub files: &'a Files,
-    pub subject: &'a Subject,
     pub held_by: HeldBy,
-    /// What the caller has seen of the subject, under each of its aliases.
-    pub known: &'a dyn Fn(&Reading) -> Result<Vec<Record>>,
-    /// The last thing to pass before the swap. For a file it runs with the lock held.
+    pub known: &'a Known<'a>,
+    /// The last thing to pass before the swap. For files it runs with their locks held.
     pub gate: &'a dyn Fn() -> Result<()>,
 }
 
-/// The new content, and how an edit arrived at it.
-type Decision<'a> = (Option<Cow<'a, [u8]>>, Option<Splices>);
-
-/// A write that is done.
-pub(crate) struct Landed {
-    pub known: Vec<Record>,
-    pub before: Reading,
-    pub after: Reading,
-    edit: Option<(Digest, Splices)>,
-}
+/// Each error, with the steps that it is the fault of. It is never empty.
+pub(crate) type Faults = Vec<(Vec<usize>, Error)>;
 
 impl Writer<'_> {
-    pub fn write(&self, intent: Intent<'_>) -> Result<Landed> {
+    pub fn write(&self, subject: &Subject, intent: Intent<'_>) -> Result<Landed> {
+        match self.apply(&[Step { index: 0, subject, intent }], Mode::Single) {
+            Ok(mut done) => Ok(done.names.swap_remove(0)),
+            Err(mut faults) => Err(faults.swap_remove(0).1),
+        }
+    }
+
+    pub fn apply(&self, steps: &[Step<'_>], mode: Mode) -> Result<Done, Faults> {
         const ATTEMPTS: usize = 50;
         let mut backoff = Backoff::new(TIMEOUT, Duration::from_millis(20));
         for _ in 0..ATTEMPTS {
             // A refused swap does not say why. The next look does, or finds it harmless.
-            if let Some(landed) = self.attempt(intent)? {
-                return Ok(landed);
+            if let Some(done) = self.attempt(steps, mode)? {
+                cancel::too_late();
+                return Ok(done);
             }
             if !backoff.wait() {
                 break;
             }
         }
-        Err(self.refuse(Change::new(self.subject, ChangeKind::Modified { hunks: Vec::new() })))
+        let lost = |step: &Step<'_>| {
+            let change = Change::new(step.subject, ChangeKind::Modified { hunks: Vec::new() });
+            (vec![step.index], self.refuse(change))
+        };
+        Err(steps.iter().map(lost).collect())
     }
 
-    fn attempt(&self, intent: Intent<'_>) -> Result<Option<Landed>> {
-        let before =
-            cancel::while_reading(|| Reading::take(self.source, self.subject, Keep::Text))?;
-        let known = (self.known)(&before)?;
-        let (content, edit) = self.decide(intent, &before, &known)?;
-        let expected = before.expected();
-        let content = content
-            .as_deref()
-            .map(|new| self.source.normalise(self.subject, expected, new))
-            .transpose()?;
-        let swapped = if self.subject.is_file() {
-            self.files.swap_if(self.subject, expected, content.as_deref(), self.gate)?
+    fn attempt(&self, steps: &[Step<'_>], mode: Mode) -> Result<Option<Done>, Faults> {
+        let (mut draft, mut faults) = (Draft::new(self, mode == Mode::Single), Faults::new());
+        for step in steps {
+            let has_failed = faults.last().is_some_and(|(last, _)| *last == [step.index]);
+            if !has_failed && let Err(error) = draft.take(step) {
+                faults.push((vec![step.index], error));
+            }
+        }
+        let (folders, clashes) = draft.folders();
+        let folders = folders.into_iter().map(Into::into).collect::<Vec<_>>();
+        faults.extend(
+            clashes.into_iter().map(|(slot, error)| (draft.slots[slot].steps.clone(), error)),
+        );
+        let mut slots = changed_slots(draft);
+        if !faults.is_empty() {
+            // The other steps may have faults that show only under the locks.
+            faults.extend(self.swap_all(&slots, &|| Ok(()), true).err().unwrap_or_default());
+            return Err(faults);
+        }
+        let tokens = match &mut slots[..] {
+            [slot] if mode != Mode::DryRun && folders.is_empty() && is_plain(slot) => {
+                let swapped =
+                    self.swap_one(slot).map_err(|error| vec![(slot.steps.clone(), error)]);
+                swapped?.map(|token| vec![token])
+            }
+            _ => self.swap_all(&slots, self.gate, mode == Mode::DryRun)?,
+        };
+        Ok(tokens.map(|tokens| Done { names: Landed::of(slots, tokens), folders }))
+    }
+
+    /// One swap is atomic as it is, and needs no journal.
+    fn swap_one(&self, slot: &mut Slot<'_>) -> Result<Option<Token>> {
+        let (subject, expected) = (&slot.subject, slot.before.expected());
+        let content = slot.file.as_mut().and_then(|file| file.content.as_mut());
+        let swapped = if subject.is_file() {
+            self.files.swap_if(subject, expected, content.map(|new| &**new), self.gate)?
         } else {
+            let mut new = None;
+            if let Some(content) = content {
+                *content = self.source.normalise(subject, expected, content)?.into_owned().into();
+                new = Some(&**content);
+            }
             (self.gate)()?;
-            self.source.swap(self.subject, expected, content.as_deref())?
+            self.source.swap(subject, expected, new)?
         };
-        let Swap::Done(token) = swapped else { return Ok(None) };
-        cancel::too_late();
-        let after = content
-            .map_or(Reading::unread(Observation::Absent), |content| Reading::of(content, token));
-        Ok(Some(Landed { known, edit: before.digest.zip(edit), before, after }))
+        Ok(if let Swap::Done(token) = swapped { Some(token) } else { None })
     }
 
-    /// The new content, if the caller's reads allow the write.
-    fn decide<'a>(
+    fn swap_all(
         &self,
-        intent: Intent<'a>,
-        now: &Reading,
+        slots: &[Slot<'_>],
+        gate: &dyn Fn() -> Result<()>,
+        is_dry_run: bool,
+    ) -> Result<Option<Vec<Token>>, Faults> {
+        let mut parts = Vec::with_capacity(slots.len());
+        for Slot { subject, place, before, file, .. } in slots {
+            parts.extend(place.as_ref().map(|place| Part {
+                path: self.files.0.locate(subject.as_str()).into(),
+                place,
+                expected: before.digest,
+                origin: file.as_ref().and_then(|file| file.origin),
+                content: file.as_ref().and_then(|file| file.content.as_deref()),
+                executable: file.as_ref().and_then(|file| file.executable),
+            }));
+        }
+        let blame = |error: Error| {
+            (error.index().map_or(Vec::new(), |part| slots[part].steps.clone()), error)
+        };
+        let swapped = batch::swap_all(&parts, gate, is_dry_run);
+        swapped.map_err(|errors| errors.into_iter().map(blame).collect())
+    }
+
+    pub(super) fn require(
+        &self,
         known: &[Record],
-    ) -> Result<Decision<'a>> {
-        if let Intent::Edit { old: [], .. } = intent {
-            return Err(Error::invalid(format_args!("{}: the old text is empty", self.subject)));
-        }
-        let require = |rule: &dyn Fn(&Record) -> Result<(), Change>| {
-            known.iter().try_for_each(rule).map_err(|change| self.refuse(change))
-        };
-        let require_unchanged = || require(&|record| record.drift(now).map_or(Ok(()), Err));
-        if now.digest.is_none() {
-            require_unchanged()?;
-            now.seen(self.subject)?;
-            return match intent {
-                Intent::Replace(content) => Ok((Some(content.into()), None)),
-                _ => Err(not_found(self.subject)),
-            };
-        }
-        if known.is_empty() {
-            return Err(self.refuse(Change::new(self.subject, ChangeKind::NeverRead)));
-        }
-        let (old, new) = match intent {
-            Intent::Edit { old, new } => (old, new),
-            Intent::Replace(content) => {
-                return require(&|record| record.allows_overwrite(now))
-                    .map(|()| (Some(content.into()), None));
-            }
-            Intent::Remove => {
-                return require(&|record| record.allows_overwrite(now)).map(|()| (None, None));
-            }
-        };
-        let content = now.content.as_deref().ok_or_else(|| lines::too_large(self.subject))?;
-        let found = lines::find_once(content, &with_line_ends_of(old, content));
-        if let Some(wide) = Wide::of(content)
-            && !found.as_ref().is_ok_and(|place| wide.fits(old, new, place))
-        {
-            return require_unchanged().and(Err(Error::invalid(format_args!(
-                "{} is {} text. Give the old text, which must occur once, and the new text in that \
-                 encoding, or convert the file to UTF-8",
-                self.subject, wide.name
-            ))));
-        }
-        let place = match found {
-            Ok(place) => place,
-            // Someone else's change is the likelier cause, and the more useful one to hear of.
-            Err(places) => return require_unchanged().and(Err(self.misplaced(&places, content))),
-        };
-        let edited = Edited::new(content, &[(place, with_line_ends_of(new, content))])
-            .ok_or_else(|| lines::too_large(self.subject))?;
-        require(&|record| record.allows_edit(now, &edited.splices, true))?;
-        Ok((Some(edited.content.into()), Some(edited.splices)))
+        rule: impl Fn(&Record) -> Result<(), Change>,
+    ) -> Result<()> {
+        known.iter().try_for_each(rule).map_err(|change| self.refuse(change))
     }
 
-    fn misplaced(&self, lines: &[usize], content: &[u8]) -> Error {
-        let problem = match lines {
-            [] if content.contains(&b'\r') => {
-                "the old text is not in it; mind that it has CR line ends".into()
-            }
-            [] => "the old text is not in it".into(),
-            _ => format!(
-                "the old text is ambiguous: it occurs at lines {}. Add text around it",
-                some_of(lines.iter())
-            ),
-        };
-        let kind = if lines.is_empty() { ErrorKind::NoMatch } else { ErrorKind::Ambiguous };
-        Error::new(kind, format_args!("{}: {problem}", self.subject))
-    }
-
-    fn refuse(&self, mut change: Change) -> Error {
+    pub(super) fn refuse(&self, mut change: Change) -> Error {
         name_unfinished_copy(self.files, &mut change);
         change.held_by = self.held_by;
         Error::not_written(ErrorKind::Refused, vec![Verdict::Drifted(change)])
     }
 }
 
-impl Landed {
-    /// The writer's record of `subject` from now on. An edit vouches only for its own lines.
-    pub fn advance(&self, subject: &Subject, earlier: Option<Record>) -> Result<Record> {
-        match (earlier, &self.edit) {
-            (Some(mut record), Some((before, edit))) => {
-                record.take_edit(*before, edit, &self.after);
-                Ok(record)
-            }
-            _ => Record::with_lines(subject, &self.after),
+/// The slots that the steps have changed, with each origin a position among these.
+fn changed_slots(draft: Draft<'_>) -> Vec<Slot<'_>> {
+    let kept: Vec<_> = (0..draft.slots.len()).filter(|index| draft.is_changed(*index)).collect();
+    let mut slots = Vec::with_capacity(kept.len());
+    for (index, mut slot) in draft.slots.into_iter().enumerate() {
+        if let Some(file) = &mut slot.file {
+            file.origin = file.origin.and_then(|origin| kept.binary_search(&origin).ok());
         }
+        slots.extend(kept.binary_search(&index).is_ok().then_some(slot));
     }
+    slots
+}
 
-    /// What others have changed beside the edit, for a writer whose record is now `next`.
-    pub fn notice(&self, next: &Record, held_by: HeldBy) -> Option<Change> {
-        let mut notice = next.drift(&self.after)?;
-        (notice.is_notice, notice.held_by) = (true, held_by);
-        Some(notice)
-    }
+/// Whether a single call could have done all that the steps do to it.
+fn is_plain(slot: &Slot<'_>) -> bool {
+    let keeps_its_file = |origin: Option<usize>| origin.is_some() == slot.before.digest.is_some();
+    slot.file.as_ref().is_none_or(|file| file.executable.is_none() && keeps_its_file(file.origin))
 }
 
 /// Reads, transforms and writes, starting again whenever someone else wrote first.

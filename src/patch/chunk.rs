@@ -1,6 +1,6 @@
 //! The chunks of a `*** Begin Patch` update, and where they land.
 
-use super::Replacements;
+use super::{Replacements, Role};
 
 /// A run of kept, removed and added lines in a patch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -9,13 +9,6 @@ pub struct Chunk {
     anchor: Option<String>,
     lines: Vec<(Role, String)>,
     at_end: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Role {
-    Kept,
-    Removed,
-    Added,
 }
 
 /// Adds a line to an update, if it is one that an update can have.

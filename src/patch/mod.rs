@@ -1,4 +1,5 @@
 //! Patches in the `*** Begin Patch` format of OpenAI's `apply_patch` tool, for a host that applies them itself.
+//! [`Batch::patch`](crate::Batch::patch) applies one, or a unified diff.
 //!
 //! ```
 //! use drift_witness::patch::{Section, locate, parse};
@@ -10,16 +11,26 @@
 //! ```
 
 mod chunk;
+mod hunk;
+pub(crate) mod unified;
 
 use std::ops::Range;
 use std::path::PathBuf;
 
 pub use chunk::{Chunk, locate};
+pub(crate) use hunk::{Hunk, locate as locate_hunks};
 
 use crate::{Error, Result};
 
 /// Byte ranges, in order, each with what takes its place.
 pub type Replacements = Vec<(Range<usize>, Vec<u8>)>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Role {
+    Kept,
+    Removed,
+    Added,
+}
 
 /// What a patch does to one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,4 +91,11 @@ pub fn parse(patch: &str) -> Result<Vec<Section>> {
         }
     }
     Err(Error::invalid("the patch lacks `*** Begin Patch` or `*** End Patch`"))
+}
+
+/// Whether a patch is in this format. A unified diff may quote one, but only after a header of its own.
+pub(crate) fn is_enveloped(patch: &[u8]) -> bool {
+    let is_begin = |line: &[u8]| line.trim_ascii() == b"*** Begin Patch";
+    let mut lines = crate::util::split_lines(patch);
+    lines.find(|line| is_begin(line) || line.starts_with(b"+++ ")).is_some_and(is_begin)
 }

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod aliases;
+mod batch;
 mod edit;
 mod listings;
 mod merge;
@@ -16,6 +17,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+pub use batch::{Applied, Batch, Content, FileChange};
 pub use edit::Edit;
 pub use snapshot::Snapshot;
 use storage::{Memory, RecordStorage};

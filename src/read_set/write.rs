@@ -1,10 +1,11 @@
 //! Writing through a set.
 
-use std::sync::{Arc, PoisonError};
+use std::collections::BTreeSet;
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use super::ReadSet;
 use crate::evidence::{Detail, Reading, Record, Seen};
-use crate::guard::{Intent, Landed, Writer, update};
+use crate::guard::{Edit, Intent, Landed, Writer, update};
 use crate::verdict::HeldBy;
 use crate::{Error, ErrorKind, Freshness, Result, Source, Subject, ToSubject, Verdict, Written};
 
@@ -47,7 +48,7 @@ impl ReadSet {
     ) -> Result<Written> {
         self.swap(
             &self.subject(subject)?,
-            Intent::Edit { old: old.as_ref(), new: new.as_ref() },
+            Intent::Edit(Edit::Text { old: old.as_ref(), new: new.as_ref(), all: false }),
             None,
         )
     }
@@ -82,28 +83,26 @@ impl ReadSet {
 
     /// `base` is what an update read, and stands in for the set's own records.
     fn swap(&self, subject: &Subject, intent: Intent<'_>, base: Option<Record>) -> Result<Written> {
-        let stripe =
-            xxhash_rust::xxh3::xxh3_64(subject.as_str().as_bytes()) as usize % self.writing.len();
-        let _turn = self.writing[stripe].lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = self.take_turn([subject]);
         self.resolve(&mut Record::new(subject, Seen::Absent, Detail::None))?;
         let source = self.source_to_write(subject)?;
-        let known = |now: &Reading| {
+        let known = |subject: &Subject, now: &Reading| {
             base.clone().map_or_else(|| self.aliases(subject, now), |base| Ok(vec![base]))
         };
         let writer = Writer {
             source: &*source,
             files: &self.sources.files,
-            subject,
             held_by: HeldBy::Set,
             known: &known,
             gate: &|| self.require_required(),
         };
-        let mut landed = writer.write(intent)?;
+        let mut landed = writer.write(subject, intent)?;
         let mut record = || {
             if base.is_some() {
                 landed.known = self.aliases(subject, &landed.before)?;
             }
-            self.note_write(subject, &landed, base.is_some())
+            let next = self.note_write(&landed, base.is_some())?;
+            self.note_name(&landed).map(|()| next)
         };
         let next = record().map_err(|error| {
             Error::new(
@@ -115,6 +114,20 @@ impl ReadSet {
         Ok(Written { notice, witness: self.detach(next, Some(source)) })
     }
 
+    /// Keeps out the set's other writers of these names. One order rules out a deadlock.
+    pub(super) fn take_turn<'a>(
+        &self,
+        subjects: impl IntoIterator<Item = &'a Subject>,
+    ) -> Vec<MutexGuard<'_, ()>> {
+        let stripe = |subject: &Subject| {
+            xxhash_rust::xxh3::xxh3_64(subject.as_str().as_bytes()) as usize % self.writing.len()
+        };
+        let stripes = BTreeSet::from_iter(subjects.into_iter().map(stripe));
+        let lock =
+            |stripe: usize| self.writing[stripe].lock().unwrap_or_else(PoisonError::into_inner);
+        stripes.into_iter().map(lock).collect()
+    }
+
     /// What was read from one place allows no write to another.
     fn source_to_write(&self, subject: &Subject) -> Result<Arc<dyn Source>> {
         match self.held_remote(subject)? {
@@ -123,7 +136,7 @@ impl ReadSet {
         }
     }
 
-    fn require_required(&self) -> Result<()> {
+    pub(super) fn require_required(&self) -> Result<()> {
         if !self.storage.may_require() {
             return Ok(());
         }
@@ -137,13 +150,8 @@ impl ReadSet {
     }
 
     /// Takes in the set's own write, under every alias, and returns the subject's new record.
-    fn note_write(
-        &self,
-        subject: &Subject,
-        landed: &Landed,
-        counts_as_read: bool,
-    ) -> Result<Record> {
-        let root = self.sources.root();
+    pub(super) fn note_write(&self, landed: &Landed, counts_as_read: bool) -> Result<Record> {
+        let (root, subject) = (self.sources.root(), &landed.subject);
         // Removing one link leaves the file under its other names.
         let is_affected = |other: &Subject| {
             landed.after.digest.is_some() || !root.locate(other.as_str()).exists()
@@ -156,12 +164,15 @@ impl ReadSet {
             let next = landed.advance(alias, earlier.cloned())?;
             Ok(Record { read_twice: read_twice || next.read_twice, ..next })
         })?;
-        if let Some(path) = subject
-            .as_path()
-            .filter(|_| landed.before.digest.is_some() != landed.after.digest.is_some())
-        {
-            self.note_own_name(&root.locate(path), landed.after.digest.is_some())?;
-        }
         revised.pop().map_or_else(|| landed.advance(subject, None), Ok)
+    }
+
+    /// Takes a name that a write has added or removed into the listings.
+    pub(super) fn note_name(&self, landed: &Landed) -> Result<()> {
+        let exists = landed.after.digest.is_some();
+        match landed.subject.as_path().filter(|_| landed.before.digest.is_some() != exists) {
+            Some(path) => self.note_own_name(&self.sources.root().locate(path), exists),
+            None => Ok(()),
+        }
     }
 }

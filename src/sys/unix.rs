@@ -170,7 +170,7 @@ pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
 }
 
 /// Leaves a few words under a name, in one step and without a data block.
-pub(crate) fn leave_note(path: &Path, text: &str) -> io::Result<()> {
+pub(crate) fn leave_note(path: &Path, text: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(text, path)
 }
 

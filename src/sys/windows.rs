@@ -120,7 +120,7 @@ pub(crate) fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub(crate) fn leave_note(_: &Path, _: &str) -> io::Result<()> {
+pub(crate) fn leave_note(_: &Path, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 

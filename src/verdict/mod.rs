@@ -19,6 +19,7 @@ pub use reason::{Reason, ReasonKind};
 use remedy::Words;
 pub use remedy::{Remedy, Wording};
 pub use report::{Report, Work};
+pub use stop::Fault;
 
 use crate::{Error, ErrorKind, Result, Subject};
 

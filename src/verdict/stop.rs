@@ -1,12 +1,62 @@
 //! Findings as an error, which stops a step.
 
+use std::fmt;
+
 use super::Wording;
 use crate::{Change, Error, ErrorKind, Verdict};
+
+const NOT_WRITTEN: &str = "Nothing was written: ";
 
 /// What an error's message is made of.
 struct Findings {
     lead: &'static str,
     verdicts: Vec<Verdict>,
+    /// If there are any, the message is made of these, and they hold the verdicts too.
+    faults: Vec<Fault>,
+}
+
+/// Why one step of a [`Batch`](crate::Batch) cannot be taken. [`ReadSet::apply`](crate::ReadSet::apply) has an example.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The position of the step, counted from 0.
+    pub index: usize,
+    /// The kind of error that the step alone would have had.
+    pub kind: ErrorKind,
+    /// The verdicts behind it, if it is refused for a change.
+    pub findings: Vec<Verdict>,
+    /// The message, where there are no findings to make it of.
+    message: String,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.findings[..] {
+            [] => f.write_str(&self.message),
+            findings => f.write_str(&in_lines(findings.iter().map(Verdict::to_string))),
+        }
+    }
+}
+
+impl Findings {
+    fn message(&self) -> String {
+        let step = |fault: &Fault| format!("step {}: {fault}", fault.index + 1);
+        let lines = match &self.faults[..] {
+            [] => in_lines(self.verdicts.iter().map(Verdict::to_string)),
+            faults => in_lines(faults.iter().map(step)),
+        };
+        self.lead.to_owned() + &lines
+    }
+}
+
+fn in_lines(all: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 20;
+    let more = all.len().saturating_sub(SHOWN);
+    let mut lines: Vec<_> = all.take(SHOWN).collect();
+    if more > 0 {
+        lines.push(format!("… and {more} more"));
+    }
+    lines.join("\n")
 }
 
 impl Error {
@@ -15,12 +65,56 @@ impl Error {
         self.findings_as::<Findings>().map_or(&[], |findings| &findings.verdicts)
     }
 
+    /// For a batch, every step that is at fault, in order.
+    pub fn faults(&self) -> &[Fault] {
+        self.findings_as::<Findings>().map_or(&[], |findings| &findings.faults)
+    }
+
     /// The same error, with the remedies of its findings in your own words.
     #[must_use]
     pub fn worded(self, wording: Wording) -> Error {
-        let Some(Findings { lead, verdicts }) = self.findings_as() else { return self };
-        let verdicts = verdicts.iter().map(|verdict| verdict.clone().worded(wording)).collect();
-        Error::stopped_with(self.kind(), lead, verdicts)
+        let Some(Findings { lead, verdicts, faults }) = self.findings_as() else { return self };
+        let word =
+            |verdicts: &[Verdict]| verdicts.iter().map(|it| it.clone().worded(wording)).collect();
+        let faults = faults.iter().map(|it| Fault { findings: word(&it.findings), ..it.clone() });
+        let findings = Findings { lead, verdicts: word(verdicts), faults: faults.collect() };
+        self.made_of(findings)
+    }
+
+    fn made_of(self, findings: Findings) -> Error {
+        self.with_message(findings.message()).with_findings(findings)
+    }
+
+    /// The error of a batch, from at least one error and the steps that each is the fault of.
+    pub(crate) fn of_steps(mut errors: Vec<(Vec<usize>, Error)>) -> Error {
+        errors.sort_by_key(|(steps, _)| steps.first().copied().unwrap_or(usize::MAX));
+        let (steps, first) = &errors[0];
+        // It is about the whole batch.
+        if steps.is_empty()
+            || matches!(first.kind(), ErrorKind::Indeterminate | ErrorKind::Cancelled)
+        {
+            return errors.swap_remove(0).1.without_index();
+        }
+        let (mut faults, mut verdicts) = (Vec::new(), Vec::<Verdict>::new());
+        for (steps, error) in &errors {
+            let (kind, findings, message) = (error.kind(), error.findings(), error.to_string());
+            let fault = |index: &usize| Fault {
+                index: *index,
+                kind,
+                findings: findings.into(),
+                message: message.clone(),
+            };
+            faults.extend(steps.iter().map(fault));
+            verdicts.extend_from_slice(findings);
+        }
+        faults.sort_by_key(|fault| fault.index);
+        faults.dedup_by_key(|fault| fault.index);
+        let mut named = std::collections::HashSet::new();
+        verdicts.retain(|verdict| named.insert(verdict.to_string()));
+        // Drift leads, since reading again may clear the other faults too.
+        let lead = errors.iter().position(|(_, error)| error.kind() == ErrorKind::Refused);
+        let error = errors.swap_remove(lead.unwrap_or(0)).1.at_index(faults[0].index);
+        error.made_of(Findings { lead: NOT_WRITTEN, verdicts, faults })
     }
 
     pub(crate) fn refused(change: Change) -> Error {
@@ -33,16 +127,14 @@ impl Error {
 
     /// As [`Error::stopped`] for a write, which must not be taken for one that landed with a notice.
     pub(crate) fn not_written(kind: ErrorKind, verdicts: Vec<Verdict>) -> Error {
-        Error::stopped_with(kind, "Nothing was written: ", verdicts)
+        Error::stopped_with(kind, NOT_WRITTEN, verdicts)
     }
 
     fn stopped_with(kind: ErrorKind, lead: &'static str, verdicts: Vec<Verdict>) -> Error {
-        const SHOWN: usize = 20;
-        let mut lines: Vec<_> = verdicts.iter().take(SHOWN).map(Verdict::to_string).collect();
-        if verdicts.len() > SHOWN {
-            lines.push(format!("… and {} more", verdicts.len() - SHOWN));
-        }
-        let message = lead.to_owned() + &lines.join("\n");
-        Error::unescaped(kind, message).with_findings(Findings { lead, verdicts })
+        Error::unescaped(kind, String::new()).made_of(Findings {
+            lead,
+            verdicts,
+            faults: Vec::new(),
+        })
     }
 }

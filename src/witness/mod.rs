@@ -11,7 +11,7 @@ pub use read::{adopt, create, fetch, glob, list, read, read_to_string, track, up
 pub use reader::Reader;
 
 use crate::evidence::Record;
-use crate::guard::{CheckOptions, Intent, Writer, check, name_unfinished_copy};
+use crate::guard::{CheckOptions, Edit, Intent, Writer, check, name_unfinished_copy};
 use crate::sources::{Files, Listings, read_elsewhere, unserved};
 use crate::subject::Root;
 use crate::verdict::HeldBy;
@@ -113,7 +113,7 @@ impl Witness {
     /// Changes elsewhere are tolerated only if the witness has line hashes, as
     /// one from [`read_to_string`] does.
     pub fn edit(&self, old: impl AsRef<[u8]>, new: impl AsRef<[u8]>) -> Result<Written> {
-        self.swap(Intent::Edit { old: old.as_ref(), new: new.as_ref() })
+        self.swap(Intent::Edit(Edit::Text { old: old.as_ref(), new: new.as_ref(), all: false }))
     }
 
     /// Deletes the subject if it is as witnessed.
@@ -127,12 +127,11 @@ impl Witness {
             let writer = Writer {
                 source,
                 files,
-                subject: &self.subject,
                 held_by: HeldBy::Witness,
-                known: &|_| Ok(vec![record.clone()]),
+                known: &|_, _| Ok(vec![record.clone()]),
                 gate: &|| Ok(()),
             };
-            let landed = writer.write(intent)?;
+            let landed = writer.write(&self.subject, intent)?;
             let next = landed.advance(&self.subject, Some(record.clone()))?;
             let next = Record { origin: record.origin.clone(), ..next };
             Ok(Written {

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::read::absolute;
 use crate::error::At;
 use crate::evidence::{Detail, Observation, Reading, Record, Seen};
+use crate::sources::file::batch::wait_for_batch;
 use crate::sources::file::read::Before;
 use crate::{Digest, Result, Subject, ToSubject, Witness, sys};
 
@@ -39,6 +40,7 @@ impl Reader {
                 .map(|what| Reading::unread(Observation::Other(what)).seen(&subject))
                 .transpose()
         };
+        wait_for_batch(path)?;
         require_regular(&sys::stat(path).at(path)?)?;
         let file = sys::Handle::open(path, false).at(path)?;
         let status = sys::fstat(&file).at(path)?;

@@ -8,6 +8,8 @@ mod aliases;
 #[cfg(unix)]
 mod attributes;
 mod bad_input;
+#[cfg(unix)]
+mod batches;
 mod cancelling;
 mod cases;
 #[cfg(unix)]

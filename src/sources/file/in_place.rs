@@ -42,7 +42,8 @@ impl Drop for Backup {
     }
 }
 
-pub(super) fn write(target: &Target, mut backup: Backup, new: &[u8]) -> Step<Token> {
+/// Writes and syncs. After the inner error, the target may be half written.
+pub(super) fn overwrite(target: &Target, new: &[u8]) -> Step<io::Result<()>> {
     let (mut file, path) = (&*target.file, &target.beside.target);
     let lease = exclude_others(target)?;
     let is_at_path = sys::stat(path).is_ok_and(|now| now.stamp.inode == target.status.stamp.inode);
@@ -52,7 +53,12 @@ pub(super) fn write(target: &Target, mut backup: Backup, new: &[u8]) -> Step<Tok
     file.rewind().at(path)?;
     let written = file.write_all(new).and_then(|()| file.set_len(new.len() as u64));
     drop(lease);
-    if let Err(error) = written.and_then(|()| sys::sync(file)) {
+    Ok(written.and_then(|()| sys::sync(file)))
+}
+
+pub(super) fn write(target: &Target, mut backup: Backup, new: &[u8]) -> Step<Token> {
+    let (file, path) = (&*target.file, &target.beside.target);
+    if let Err(error) = overwrite(target, new)? {
         backup.is_needed = true;
         let message = format_args!(
             "{} may be half written: {error}. The whole new content is in {}",

@@ -56,7 +56,7 @@ pub(super) fn digest_at(path: &Path) -> Option<Digest> {
     read::digest(&*Handle::open(path, false).ok()?).ok()?
 }
 
-fn sibling(target: &Path, role: &str) -> PathBuf {
+pub(super) fn sibling(target: &Path, role: &str) -> PathBuf {
     let name = Digest::of(target.file_name().unwrap_or_default().as_encoded_bytes()).short();
     target.with_file_name(format!("{OWN_NAME}-{name}.{role}.tmp"))
 }
@@ -76,7 +76,7 @@ impl Beside {
         // On ext4 a note of 60 bytes or more would take a data block, and slow every write.
         let nonce = format!("{:.8}", sys::nonce());
         let note = format!("{} {} {nonce}", verified[0].short(), verified[1].short());
-        let is_private = match sys::leave_note(&self.plan, &note) {
+        let is_private = match sys::leave_note(&self.plan, note.as_ref()) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return None,
             // Without the note, the next writer must know the name, and keeps what it finds there.
             noted => noted.is_ok(),
@@ -126,7 +126,7 @@ impl Beside {
     }
 
     fn clear(&self, spare: &Path, note: &str) -> Result<bool> {
-        let lock = lock_spare(spare);
+        let lock = try_lock(spare);
         match &lock {
             Ok(None) => return Ok(false),
             Err(error) if error.kind() == io::ErrorKind::NotFound && !spare.is_symlink() => {
@@ -148,10 +148,10 @@ impl Beside {
     }
 }
 
-/// `None` if its writer holds it, or has only just finished with it.
-fn lock_spare(spare: &Path) -> io::Result<Option<Lock>> {
-    let Some((file, lock)) = Lock::open(spare, false)? else { return Ok(None) };
-    let is_still_there = sys::stat(spare)?.stamp == sys::fstat(&file)?.stamp;
+/// Locks a leftover. `None` if its writer holds it, or has only just finished with it.
+pub(super) fn try_lock(path: &Path) -> io::Result<Option<Lock>> {
+    let Some((file, lock)) = Lock::open(path, false)? else { return Ok(None) };
+    let is_still_there = sys::stat(path)?.stamp == sys::fstat(&file)?.stamp;
     Ok(is_still_there.then_some(lock))
 }
 

@@ -1,5 +1,6 @@
 //! Files: the first source.
 
+pub(crate) mod batch;
 mod hash;
 mod holders;
 mod in_place;
@@ -15,7 +16,7 @@ mod swap;
 mod target;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::error::{At, is_absence};
 use crate::evidence::{Expected, Grade, Observation, Token};
@@ -42,10 +43,61 @@ impl Files {
     }
 
     /// Takes the stamp of each file in turn. `None` for one that must be looked at alone, to hear why.
-    pub fn stamp_each(&self, files: &[&Subject], mut visit: impl FnMut(Option<Observation>)) {
-        let stamp = |file: &Subject, status| visit(self.look(file, status).ok());
+    ///
+    /// `visit` is also told whether the file must be looked at alone unless its stamp is unchanged.
+    pub fn stamp_each(&self, files: &[&Subject], mut visit: impl FnMut(Option<Observation>, bool)) {
+        let stamp = |file: &Subject, found: io::Result<Status>| match found {
+            Ok(status) => visit(self.look(file, found).ok(), batch::may_be_in_batch(&status)),
+            Err(_) if batch::is_marked(&self.0.locate(file.as_str())) => visit(None, true),
+            Err(_) => visit(self.look(file, found).ok(), false),
+        };
         if stats::each(self.0.path(), files, stamp).is_err() {
-            files.iter().for_each(|_| visit(None));
+            files.iter().for_each(|_| visit(None, false));
+        }
+    }
+
+    /// `None` if the file was in a batch, which has now ended.
+    fn stamp(&self, subject: &Subject, path: &Path, known: &Token) -> Result<Option<Observation>> {
+        let found = sys::stat(path);
+        // The link that a batch gives a file moves its stamp.
+        let is_suspect = found.as_ref().map_or(true, |status| {
+            batch::may_be_in_batch(status) && known.stamp() != Some(&status.stamp)
+        });
+        if is_suspect && batch::wait_for_batch(path)? {
+            return Ok(None);
+        }
+        self.look(subject, found).map(Some)
+    }
+
+    /// As [`Files::stamp`], with the content.
+    fn read(
+        &self,
+        subject: &Subject,
+        path: &Path,
+        content: &mut Sink<'_>,
+    ) -> Result<Option<Observation>> {
+        match Handle::open(path, false) {
+            Ok(file) => {
+                let status = sys::fstat(&file).at(path)?;
+                if batch::may_be_in_batch(&status) && batch::wait_for_batch(path)? {
+                    return Ok(None);
+                }
+                read::read(&file, status, content).at(path).map(Some)
+            }
+            Err(error) if is_absence(&error) => {
+                // A batch that was making its folder may not have got to the file.
+                for name in path.ancestors() {
+                    if batch::wait_for_batch(name)? {
+                        return Ok(None);
+                    }
+                }
+                self.look(subject, Err(error)).map(Some)
+            }
+            // A socket cannot even be opened.
+            Err(error) => {
+                let other = sys::stat(path).ok().and_then(|status| status.other);
+                other.map(|what| Some(Observation::Other(what))).ok_or(error).at(path)
+            }
         }
     }
 
@@ -79,19 +131,14 @@ impl Source for Files {
         content: &mut Sink<'_>,
     ) -> Result<Observation> {
         let path = self.0.locate(subject.as_str());
-        if known.is_some() {
-            return self.look(subject, sys::stat(&path));
-        }
-        match Handle::open(&path, false) {
-            Ok(file) => read::read(&file, content).at(&path),
-            Err(error) if is_absence(&error) => self.look(subject, Err(error)),
-            // A socket cannot even be opened.
-            Err(error) => sys::stat(&path)
-                .ok()
-                .and_then(|status| status.other)
-                .map(Observation::Other)
-                .ok_or(error)
-                .at(&path),
+        loop {
+            let found = match known {
+                Some(known) => self.stamp(subject, &path, known)?,
+                None => self.read(subject, &path, content)?,
+            };
+            if let Some(found) = found {
+                return Ok(found);
+            }
         }
     }
 

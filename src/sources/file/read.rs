@@ -44,10 +44,14 @@ impl Before {
     }
 }
 
-pub(super) fn read(file: &File, content: &mut Sink<'_>) -> io::Result<Observation> {
+/// `status` is the file's, taken just now.
+pub(super) fn read(
+    file: &File,
+    mut status: Status,
+    content: &mut Sink<'_>,
+) -> io::Result<Observation> {
     let mut retries = 2;
     loop {
-        let status = sys::fstat(file)?;
         if let Some(what) = status.other {
             return Ok(Observation::Other(what));
         }
@@ -60,16 +64,23 @@ pub(super) fn read(file: &File, content: &mut Sink<'_>) -> io::Result<Observatio
             return Ok(Observation::Content(token));
         }
         retries -= 1;
+        status = sys::fstat(file)?;
     }
 }
 
 /// The digest of a regular file that holds still.
 pub(super) fn digest(file: &File) -> io::Result<Option<Digest>> {
     let mut sink = Sink::keeping(Keep::Nothing);
-    match read(file, &mut sink)? {
+    match read(file, sys::fstat(file)?, &mut sink)? {
         Observation::Content(token) if !token.is_torn() => Ok(Some(sink.finish()?.0)),
         _ => Ok(None),
     }
+}
+
+pub(super) fn whole(file: &File) -> io::Result<Vec<u8>> {
+    let mut sink = Sink::keeping(Keep::Everything);
+    copy(file, &sys::fstat(file)?.stamp, &mut sink)?;
+    Ok(sink.finish()?.1.unwrap_or_default())
 }
 
 /// Reads to the end, whatever the stamp says. Offsets are explicit because the barrier seeks.

@@ -9,12 +9,13 @@ use std::io::{self, ErrorKind as Io};
 use std::path::Path;
 use std::time::Duration;
 
-use super::holders::{Holder, Wait};
+use super::batch;
+use super::holders::Wait;
 use super::in_place::{self, Backup, is_closed_folder};
 use super::leftovers::Beside;
 use super::rename;
 use super::stage::{OWNER_ONLY, Staged};
-use super::target::Target;
+use super::target::{Access, Target};
 use crate::error::At;
 use crate::evidence::{Grade, Token};
 use crate::sources::Swap;
@@ -22,7 +23,7 @@ use crate::sys::{self, follow_links};
 use crate::util::Backoff;
 use crate::{Digest, Error, ErrorKind, Result};
 
-const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Why a step did not go through. Unless it failed as indeterminate, nothing has been written.
 pub(super) enum Stop {
@@ -34,6 +35,15 @@ pub(super) enum Stop {
 }
 
 pub(super) type Step<T> = Result<T, Stop>;
+
+impl Stop {
+    pub fn at_index(self, index: usize) -> Stop {
+        match self {
+            Stop::Failed(error) => Stop::Failed(error.at_index(index)),
+            other => other,
+        }
+    }
+}
 
 impl From<Error> for Stop {
     fn from(error: Error) -> Stop {
@@ -49,16 +59,29 @@ pub(super) fn swap(
     gate: &dyn Fn() -> Result<()>,
 ) -> Result<Swap> {
     let mut request = Request::new(path, expected, new);
-    let mut backoff = Backoff::new(LOCK_TIMEOUT, Duration::from_millis(4));
+    let token = with_retries(path, || {
+        let prepared = request.prepare()?;
+        gate()?;
+        request.commit(prepared)
+    })?;
+    Ok(token.map_or(Swap::Refused, Swap::Done))
+}
+
+pub(super) fn lock_backoff() -> Backoff {
+    Backoff::new(LOCK_TIMEOUT, Duration::from_millis(4))
+}
+
+/// Repeats `attempt` for as long as someone is in its way. `None` if it is refused.
+pub(super) fn with_retries<T>(
+    path: &Path,
+    mut attempt: impl FnMut() -> Step<T>,
+) -> Result<Option<T>> {
+    let mut backoff = lock_backoff();
     loop {
         crate::cancel::check()?;
-        let outcome = request.prepare().and_then(|prepared| {
-            gate()?;
-            request.commit(prepared)
-        });
-        match outcome {
-            Ok(token) => return Ok(Swap::Done(token)),
-            Err(Stop::Refused) => return Ok(Swap::Refused),
+        match attempt() {
+            Ok(done) => return Ok(Some(done)),
+            Err(Stop::Refused) => return Ok(None),
             Err(Stop::Failed(error)) => return Err(error),
             Err(Stop::Again) if backoff.wait() => {}
             Err(Stop::Again) => {
@@ -100,12 +123,12 @@ impl<'a> Request<'a> {
             // As `remove_file` does, a removal takes a symlink away and leaves its target.
             let (beside, expected) =
                 (Beside::new(path.into()), self.expected.ok_or(Stop::Refused)?);
-            return Target::verify(path, beside, expected, true, &mut self.wait)
+            return Target::verify(path, beside, expected, Access::Remove, &mut self.wait)
                 .map(Prepared::Remove);
         };
         let beside = Beside::new(follow_links(path).at(path)?);
         let Some(expected) = self.expected else { return prepare_create(beside, new) };
-        let target = Target::verify(path, beside, expected, false, &mut self.wait)?;
+        let target = Target::verify(path, beside, expected, Access::Write, &mut self.wait)?;
         if let Some(staged) = self.stage_replacement(&target, new)? {
             return Ok(Prepared::Replace(staged, target, Digest::of(new)));
         }
@@ -116,10 +139,7 @@ impl<'a> Request<'a> {
     /// `None` if a rename would not leave the same file.
     fn stage_replacement(&self, target: &Target, new: &[u8]) -> Result<Option<Staged>> {
         let Target { status, beside, .. } = target;
-        // Other links and the caller's descriptors must get the new bytes, and without inodes a
-        // lock cannot be tied to a path.
-        let is_shared = status.links > 1 || target.holder == Holder::Caller;
-        if self.is_pinned || is_shared || status.stamp.inode == 0 {
+        if self.is_pinned || !target.can_be_replaced() {
             return Ok(None);
         }
         let staged = match Staged::new(beside.folder(), OWNER_ONLY, new) {
@@ -154,14 +174,19 @@ impl<'a> Request<'a> {
     }
 }
 
-fn prepare_create(beside: Beside, new: &[u8]) -> Step<Prepared<'static>> {
+pub(super) fn require_absent(beside: &Beside) -> Step<()> {
+    if !batch::is_free(&beside.target)? {
+        return Err(Stop::Again);
+    }
     // A create holds no lock, so it must not tidy up beside a file that others may be writing.
     if beside.target.symlink_metadata().is_ok() {
         return Err(Stop::Refused);
     }
-    if !beside.recover()? {
-        return Err(Stop::Again);
-    }
+    if beside.recover()? { Ok(()) } else { Err(Stop::Again) }
+}
+
+fn prepare_create(beside: Beside, new: &[u8]) -> Step<Prepared<'static>> {
+    require_absent(&beside)?;
     let staged = Staged::new(beside.folder(), 0o666, new).at(&beside.target)?;
     sys::sync(&staged.file).at(&beside.target)?;
     Ok(Prepared::Create(staged, beside))

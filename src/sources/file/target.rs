@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind as Io};
 use std::path::{Path, PathBuf};
 
+use super::batch;
 use super::holders::{Holder, Wait};
 use super::leftovers::{self, Beside};
 use super::lock::Lock;
@@ -11,6 +12,15 @@ use super::swap::{Step, Stop};
 use crate::error::{At, is_absence};
 use crate::sys::{self, Handle, Lease, Status};
 use crate::{Digest, Error};
+
+/// What is to be done to a target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Write,
+    Remove,
+    /// It only gets another name, so it may be read-only.
+    Move,
+}
 
 /// Locked, free of other writers, and found to be as expected.
 pub(super) struct Target {
@@ -30,11 +40,15 @@ impl Target {
         path: &Path,
         beside: Beside,
         digest: Digest,
-        is_removal: bool,
+        access: Access,
         wait: &mut Wait,
     ) -> Step<Target> {
         let (file, lock) = opened(Lock::open(&beside.target, false), path)?.ok_or(Stop::Again)?;
-        let status = sys::fstat(&file).at(path)?;
+        // No batch can begin on a locked file, but one may have put this file here and not ended.
+        if !batch::is_free(&beside.target)? {
+            return Err(Stop::Again);
+        }
+        let (status, is_removal) = (sys::fstat(&file).at(path)?, access != Access::Write);
         let (path, holder) = (path.to_owned(), Holder::NoneKnown);
         let mut target = Target { path, beside, file, status, digest, holder, lock };
         let path = &target.path;
@@ -56,7 +70,7 @@ impl Target {
             return Err(Stop::Refused);
         }
         // The kernel would let root through.
-        if status.mode & 0o222 == 0 {
+        if status.mode & 0o222 == 0 && access != Access::Move {
             let cause = io::Error::new(Io::PermissionDenied, "the file is read-only");
             return Err(Error::io(path, cause).into());
         }
@@ -71,11 +85,18 @@ impl Target {
         let (file, lock) = opened(Lock::open(&beside.target, true), &path)?.ok_or(Stop::Again)?;
         let is_same = sys::fstat(&file).at(&path)?.stamp == status.stamp;
         let target = Target { path, beside, file, status, digest, holder, lock };
-        if !is_same || !target.is_undisturbed() {
+        if !is_same || !target.is_undisturbed() || !batch::is_free(&target.beside.target)? {
             return Err(Stop::Again);
         }
         leftovers::require_finished(&target.beside.target, digest)?;
         Ok(target)
+    }
+
+    /// Whether renaming another file over it can leave the same file.
+    pub fn can_be_replaced(&self) -> bool {
+        // Other links and the caller's descriptors must get the new bytes, and without inodes a
+        // lock cannot be tied to a path.
+        self.status.links <= 1 && self.holder != Holder::Caller && self.status.stamp.inode != 0
     }
 
     pub fn is_undisturbed(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Tests on real filesystems, which `.ci/with-mounts` provides along with root and strace.
 
+mod batches;
 mod failures;
 mod images;
 mod kills;

@@ -51,29 +51,7 @@ impl Operation {
         let folder = self.prepare(mount);
         let (said, log) = self.start(&folder, &[]).finish();
         assert_eq!((said.as_str(), content(&folder)), ("done", self.after()));
-        let is_write = |line: &&str| line.starts_with("write(2,");
-        let calls = log.lines().take_while(|line| !is_write(line));
-        let names: Vec<_> = calls.filter_map(|line| Some(line.split_once('(')?.0)).collect();
-        let step = |(index, name): (usize, &&str)| Step {
-            name: name.to_string(),
-            nth: names[..=index].iter().filter(|other| *other == name).count(),
-        };
-        // These do not touch the filesystem. The `read` is the child's wait for the start.
-        const ASIDE: [&str; 9] = [
-            "read",
-            "mmap",
-            "munmap",
-            "mprotect",
-            "brk",
-            "getpid",
-            "geteuid",
-            "getrandom",
-            "close",
-        ];
-        let steps = names.iter().enumerate().map(step);
-        let steps: Vec<_> = steps.filter(|step| !ASIDE.contains(&&*step.name)).collect();
-        assert!(steps.iter().any(|step| step.name == "fsync"), "{log}");
-        steps
+        steps_in(&log)
     }
 
     /// Does the operation and returns true, if this process is the child.
@@ -84,6 +62,24 @@ impl Operation {
         report(|| if operation == "Remove" { witness.remove() } else { witness.write(NEW) });
         true
     }
+}
+
+/// The system calls of a child's work, from strace's log.
+pub fn steps_in(log: &str) -> Vec<Step> {
+    let is_write = |line: &&str| line.starts_with("write(2,");
+    let calls = log.lines().take_while(|line| !is_write(line));
+    let names: Vec<_> = calls.filter_map(|line| Some(line.split_once('(')?.0)).collect();
+    let step = |(index, name): (usize, &&str)| Step {
+        name: name.to_string(),
+        nth: names[..=index].iter().filter(|other| *other == name).count(),
+    };
+    // These do not touch the filesystem. The `read` is the child's wait for the start.
+    const ASIDE: [&str; 9] =
+        ["read", "mmap", "munmap", "mprotect", "brk", "getpid", "geteuid", "getrandom", "close"];
+    let steps = names.iter().enumerate().map(step);
+    let steps: Vec<_> = steps.filter(|step| !ASIDE.contains(&&*step.name)).collect();
+    assert!(steps.iter().any(|step| step.name == "fsync"), "{log}");
+    steps
 }
 
 /// In the child: waits for strace, then does `work` and says how it ended.

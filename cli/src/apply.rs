@@ -1,0 +1,103 @@
+//! `apply`: several files changed as one, from JSON Lines or a patch.
+
+use drift_witness::{Applied, Batch, Content, FileChange, Printable, Result, Subject, Verdict};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::error::usage;
+use crate::output::{Exit, lines};
+use crate::session::{Session, listed, standard_input};
+use crate::writes::tell_notices;
+
+/// One line of the input.
+#[derive(Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
+enum Step {
+    Write {
+        path: String,
+        text: String,
+    },
+    Create {
+        path: String,
+        text: String,
+    },
+    Edit {
+        path: String,
+        old: String,
+        new: String,
+        #[serde(default)]
+        all: bool,
+    },
+    Move {
+        path: String,
+        to: String,
+    },
+    Remove {
+        path: String,
+    },
+}
+
+pub fn apply(session: &Session, is_patch: bool, is_dry_run: bool) -> Result<Exit> {
+    let (scope, mut batch) = (session.scope()?, Batch::new());
+    if is_patch {
+        batch.patch_in(&session.folder, standard_input()?)?;
+    } else {
+        for (number, line) in listed(false)? {
+            let at_line = |problem: &dyn std::fmt::Display| {
+                usage(format_args!("line {number} of standard input: {problem}"))
+            };
+            let step = serde_json::from_str(&line).map_err(|error| at_line(&error))?;
+            add(session, &mut batch, step).map_err(|error| at_line(&error))?;
+        }
+    }
+    if batch.is_empty() {
+        return Err(usage("standard input has no steps, so nothing was written"));
+    }
+    let applied = if is_dry_run { scope.dry_run(&batch) } else { scope.apply(&batch) }?;
+    show(session, &applied, is_dry_run)
+}
+
+fn add(session: &Session, batch: &mut Batch, step: Step) -> Result<()> {
+    let subject = |typed: String| session.subject(typed.as_ref());
+    match step {
+        Step::Write { path, text } => batch.write(subject(path)?, text),
+        Step::Create { path, text } => batch.create(subject(path)?, text),
+        Step::Edit { path, old, new, all: false } => batch.edit(subject(path)?, old, new),
+        Step::Edit { path, old, new, all: true } => batch.edit_all(subject(path)?, old, new),
+        Step::Move { path, to } => batch.rename(subject(path)?, subject(to)?),
+        Step::Remove { path } => batch.remove(subject(path)?),
+    };
+    Ok(())
+}
+
+fn show(session: &Session, applied: &Applied, is_dry_run: bool) -> Result<Exit> {
+    let notices = applied.files.iter().filter_map(|file| file.notice.clone());
+    let notices: Vec<Verdict> =
+        if is_dry_run { Vec::new() } else { tell_notices(session, notices) };
+    if session.output.json {
+        let files = Vec::from_iter(applied.files.iter().map(as_json));
+        let object =
+            json!({ "outcome": "done", "dry_run": is_dry_run, "files": files, "notices": notices });
+        return session.output.done(&object, "");
+    }
+    if !is_dry_run || session.output.quiet {
+        return Ok(Exit::DONE);
+    }
+    let diff = applied.diff();
+    if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+        let printable = |line: &str| Printable(line.replace('\t', "    ")).to_string();
+        return session.output.done(&(), &lines(diff.lines().map(printable)));
+    }
+    session.output.content(diff.as_bytes()).map(|()| Exit::DONE)
+}
+
+fn as_json(file: &FileChange) -> Value {
+    let digest = |content: &Option<Content>| content.as_ref().map(|it| it.digest.to_string());
+    json!({
+        "subject": file.subject.to_text(),
+        "moved_from": file.moved_from.as_ref().map(Subject::to_text),
+        "before": digest(&file.before),
+        "after": digest(&file.after),
+        "diff": file.diff(),
+    })
+}

@@ -1,0 +1,125 @@
+//! Where an edit goes in a file, however it is given.
+
+use memchr::memmem;
+
+use crate::lines::{self, Wide};
+use crate::patch::{self, Chunk, Hunk, Replacements};
+use crate::util::{some_of, with_line_ends_of};
+use crate::{Error, ErrorKind, Result, Subject};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Edit<'a> {
+    Text { old: &'a [u8], new: &'a [u8], all: bool },
+    Chunks(&'a [Chunk]),
+    Hunks(&'a [Hunk]),
+}
+
+impl Edit<'_> {
+    pub(super) fn require_valid(&self, subject: &Subject) -> Result<()> {
+        match self {
+            Edit::Text { old: [], .. } => {
+                Err(Error::invalid(format_args!("{subject}: the old text is empty")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether it goes by line numbers alone, which any other change may have moved.
+    pub(super) fn is_unanchored(&self) -> bool {
+        matches!(self, Edit::Hunks(hunks) if hunks.iter().any(Hunk::only_adds))
+    }
+
+    /// The replacements are in order and apart.
+    pub(super) fn locate(&self, subject: &Subject, content: &[u8]) -> Result<Replacements> {
+        let (what, found) = match *self {
+            Edit::Text { old, new, all } => return locate_text(subject, content, (old, new), all),
+            _ if let Some(wide) = Wide::of(content) => return Err(too_wide(subject, &wide)),
+            Edit::Chunks(_) if str::from_utf8(content).is_err() => {
+                let problem = "is not UTF-8, which this format of patch needs. Use a unified diff";
+                return Err(Error::invalid(format_args!("{subject} {problem}")));
+            }
+            Edit::Chunks(chunks) => {
+                ("chunk", past_bom(content, |text| locate_chunks(text, chunks)))
+            }
+            Edit::Hunks(hunks) => {
+                ("hunk", past_bom(content, |text| patch::locate_hunks(text, hunks)))
+            }
+        };
+        found.map_err(|position| {
+            let problem = format_args!("the old lines of {what} {} are not in it", position + 1);
+            Error::new(ErrorKind::NoMatch, format_args!("{subject}: {problem}"))
+        })
+    }
+}
+
+/// A patch seldom shows a BOM, which then stays where it is.
+fn past_bom(
+    content: &[u8],
+    locate: impl Fn(&[u8]) -> Result<Replacements, usize>,
+) -> Result<Replacements, usize> {
+    let Some(text) = content.strip_prefix("\u{feff}".as_bytes()) else { return locate(content) };
+    let bom = content.len() - text.len();
+    let Ok(mut found) = locate(text) else { return locate(content) };
+    found.iter_mut().for_each(|(place, _)| *place = place.start + bom..place.end + bom);
+    Ok(found)
+}
+
+/// The error is the position of the first chunk that does not fit.
+fn locate_chunks(content: &[u8], chunks: &[Chunk]) -> Result<Replacements, usize> {
+    let locate = |chunks| {
+        let is_apart = |found: &Replacements| found.is_sorted_by(|a, b| a.0.end <= b.0.start);
+        patch::locate(content, chunks).filter(is_apart)
+    };
+    let positions = || Vec::from_iter(0..chunks.len());
+    locate(chunks)
+        .ok_or_else(|| positions().partition_point(|last| locate(&chunks[..=*last]).is_some()))
+}
+
+fn locate_text(
+    subject: &Subject,
+    content: &[u8],
+    (old, new): (&[u8], &[u8]),
+    all: bool,
+) -> Result<Replacements> {
+    let wanted = with_line_ends_of(old, content);
+    let found = if all {
+        let places = memmem::find_iter(content, &wanted).map(|start| start..start + wanted.len());
+        Some(Vec::from_iter(places)).filter(|places| !places.is_empty()).ok_or(Vec::new())
+    } else {
+        lines::find_once(content, &wanted).map(|place| vec![place])
+    };
+    if let Some(wide) = Wide::of(content)
+        && !found.as_ref().is_ok_and(|places| places.iter().all(|place| wide.fits(old, new, place)))
+    {
+        return Err(too_wide(subject, &wide));
+    }
+    let places = found.map_err(|lines| misplaced(subject, &lines, content))?;
+    let new = with_line_ends_of(new, content);
+    if all && places.len().saturating_mul(new.len()) > lines::MAX_BYTES {
+        return Err(lines::too_large(subject));
+    }
+    Ok(places.into_iter().map(|place| (place, new.to_vec())).collect())
+}
+
+fn too_wide(subject: &Subject, wide: &Wide) -> Error {
+    Error::invalid(format_args!(
+        "{subject} is {} text. Give the old text, which must occur once, and the new text in that \
+         encoding, or convert the file to UTF-8",
+        wide.name
+    ))
+}
+
+fn misplaced(subject: &Subject, lines: &[usize], content: &[u8]) -> Error {
+    let problem = match lines {
+        [] if content.contains(&b'\r') => {
+            "the old text is not in it; mind that it has CR line ends".into()
+        }
+        [] => "the old text is not in it".into(),
+        _ => format!(
+            "the old text is ambiguous: it occurs at lines {}. Add text around it",
+            some_of(lines.iter())
+        ),
+    };
+    let kind = if lines.is_empty() { ErrorKind::NoMatch } else { ErrorKind::Ambiguous };
+    Error::new(kind, format_args!("{subject}: {problem}"))
+}

@@ -1,0 +1,91 @@
+//! The hunks of a unified diff, and where they land.
+
+use super::{Replacements, Role};
+use crate::util::{split_lines, with_line_ends_of};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Hunk {
+    /// The line at which the diff expects it, counted from 0.
+    pub(super) start: usize,
+    /// Each with its line end, unless the file has none there.
+    pub(super) lines: Vec<(Role, Vec<u8>)>,
+}
+
+impl Hunk {
+    pub(super) fn len(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// Whether nothing but its line number says where it goes.
+    pub fn only_adds(&self) -> bool {
+        self.lines.iter().all(|(role, _)| *role == Role::Added)
+    }
+
+    pub(super) fn only_removes(&self) -> bool {
+        self.lines.iter().all(|(role, _)| *role == Role::Removed)
+    }
+
+    /// The content of a file that these hunks create.
+    pub fn text(hunks: &[Hunk]) -> Vec<u8> {
+        hunks.iter().flat_map(|hunk| &hunk.lines).flat_map(|(_, text)| text).copied().collect()
+    }
+}
+
+fn bare(line: &[u8]) -> &[u8] {
+    line.strip_suffix(b"\n").map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line))
+}
+
+/// What the hunks replace, or the position of the first that matches nowhere.
+///
+/// Each lands where all its old lines are, nearest to the line that it gives.
+pub(crate) fn locate(content: &[u8], hunks: &[Hunk]) -> Result<Replacements, usize> {
+    let file: Vec<_> = split_lines(content).collect();
+    let mut offsets = vec![0];
+    for line in &file {
+        offsets.push(offsets[offsets.len() - 1] + line.len());
+    }
+    // A diff that has any CRLF means the line ends that it has.
+    let is_literal =
+        hunks.iter().flat_map(|hunk| &hunk.lines).any(|(_, text)| text.ends_with(b"\r\n"));
+    let usual_end = with_line_ends_of(b"\n", content);
+    let (mut replacements, mut cursor, mut last) = (Replacements::new(), 0, (0, 0));
+    for (position, hunk) in hunks.iter().enumerate() {
+        let old = hunk.lines.iter().filter(|(role, _)| *role != Role::Added);
+        let old: Vec<_> = old.map(|(_, text)| bare(text)).collect();
+        let is_at =
+            |start: &usize| file[*start..].iter().zip(&old).all(|(line, old)| bare(line) == *old);
+        // It has likely moved as far as the one before.
+        let expected = hunk.start.saturating_add(last.1).saturating_sub(last.0);
+        let starts = cursor..=file.len().checked_sub(old.len()).ok_or(position)?;
+        let found = match starts.contains(&expected) && is_at(&expected) {
+            true => Some(expected),
+            false if old.is_empty() => None,
+            false => starts.filter(is_at).min_by_key(|start| start.abs_diff(expected)),
+        };
+        let first = found.ok_or(position)?;
+        let (mut new, mut matched) = (Vec::new(), file[first..].iter());
+        let mut lacks_end = first > 0 && !file[first - 1].ends_with(b"\n");
+        for (role, text) in &hunk.lines {
+            let own = if *role == Role::Added { None } else { matched.next() };
+            if *role == Role::Removed {
+                continue;
+            }
+            if lacks_end {
+                new.extend(&*usual_end);
+            }
+            match (own, text.strip_suffix(b"\n")) {
+                (Some(kept), _) => new.extend(*kept),
+                (None, Some(added)) if !is_literal => new.extend([added, &usual_end].concat()),
+                (None, _) => new.extend(text),
+            }
+            lacks_end = !new.ends_with(b"\n");
+        }
+        (cursor, last) = (first + old.len(), (hunk.start, first));
+        // The diff took this for the end of the file, and it no longer is.
+        if lacks_end && cursor < file.len() {
+            return Err(position);
+        }
+        replacements.push((offsets[first]..offsets[cursor], new));
+    }
+    Ok(replacements)
+}

@@ -1,0 +1,205 @@
+//! Unified diffs, plain or git's. `diffy` parses them.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use diffy::Line;
+use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet};
+
+use super::Hunk;
+use crate::util::split_lines;
+use crate::{Error, ErrorKind, Result};
+
+const GIT_HEADER: &[u8] = b"diff --git ";
+
+/// What a diff does to one file. With no `from` it creates it, and with no `to` it deletes it.
+pub(crate) struct FileDiff {
+    pub from: Option<PathBuf>,
+    pub to: Option<PathBuf>,
+    pub hunks: Vec<Hunk>,
+    /// Whether the file becomes executable, or stops being so.
+    pub executable: Option<bool>,
+}
+
+pub(crate) fn parse(text: &[u8]) -> Result<Vec<FileDiff>> {
+    let text = as_first_saved(text);
+    let lines: Vec<_> = split_lines(&text).collect();
+    let is_git = lines.iter().any(|line| line.starts_with(GIT_HEADER));
+    let options = if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
+    let patches = PatchSet::parse_bytes(&text, options).collect::<Result<Vec<_>, _>>();
+    let patches = patches.map_err(|error| {
+        Error::invalid(format_args!(
+            "the patch is neither a `*** Begin Patch` nor a valid unified diff: {error}"
+        ))
+    })?;
+    let names = Names::of(&lines, &patches, is_git);
+    let diffs = patches.iter().map(|patch| file_diff(patch, &names)).collect::<Result<Vec<_>>>()?;
+    require_all_parsed(&lines, diffs.iter().flat_map(|diff| &diff.hunks))?;
+    Ok(diffs)
+}
+
+/// Undoes what an editor does to a diff: CRLF on every line, and no line end after the last.
+fn as_first_saved(text: &[u8]) -> Vec<u8> {
+    let is_header = |line: &&[u8]| line.starts_with(b"+++ ") || line.starts_with(GIT_HEADER);
+    let is_crlf = split_lines(text).find(is_header).is_some_and(|line| line.ends_with(b"\r\n"));
+    let mut saved = Vec::with_capacity(text.len() + 1);
+    for line in split_lines(text) {
+        let bare = line.strip_suffix(b"\n").unwrap_or(line);
+        saved.extend(bare.strip_suffix(b"\r").filter(|_| is_crlf).unwrap_or(bare));
+        saved.push(b'\n');
+    }
+    saved
+}
+
+/// The parser takes lines past a hunk's stated length for a comment, and would drop them.
+fn require_all_parsed<'a>(
+    lines: &[&[u8]],
+    mut hunks: impl Iterator<Item = &'a Hunk>,
+) -> Result<()> {
+    for (at, _) in lines.iter().enumerate().filter(|(_, line)| line.starts_with(b"@@")) {
+        let problem =
+            |what| Error::invalid(format_args!("the hunk at line {} of the patch {what}", at + 1));
+        let hunk = hunks.next().ok_or_else(|| problem("belongs to no file"))?;
+        let body = lines[at + 1..].iter().filter(|line| !line.starts_with(b"\\"));
+        let mut after = body.skip(hunk.len()).skip_while(|line| line.trim_ascii().is_empty());
+        let is_surplus = match (after.next(), after.next()) {
+            (Some(next), Some(second)) if next.starts_with(b"--- ") => !second.starts_with(b"+++ "),
+            // The signature of a mail.
+            (Some(next), _) => *next != b"-- \n" && b"+- ".contains(&next[0]),
+            (None, _) => false,
+        };
+        if is_surplus {
+            return Err(problem("has more lines than its header counts"));
+        }
+    }
+    Ok(())
+}
+
+/// How a diff spells its paths.
+struct Names<'a> {
+    /// Each starts with a folder that is not part of it, such as `a/` and `b/`.
+    has_prefix: bool,
+    /// Header lines, up to the tab, of the files that `diff -N` dates to 1970 as they do not exist.
+    missing: HashSet<&'a [u8]>,
+}
+
+impl<'a> Names<'a> {
+    fn of(lines: &[&'a [u8]], patches: &[FilePatch<'_, [u8]>], is_git: bool) -> Names<'a> {
+        let by_names = |patch: &FilePatch<'_, [u8]>| match patch.operation() {
+            FileOperation::Modify { original, modified } => {
+                Some(original != modified && without_prefix(original) == without_prefix(modified))
+            }
+            _ => None,
+        };
+        let names_one_path = |line: &&[u8]| {
+            let both = line.strip_prefix(GIT_HEADER).unwrap_or_default().trim_ascii_end();
+            let (first, second) = both.split_at(both.len() / 2);
+            second.strip_prefix(b" ") == Some(first)
+        };
+        let is_usual = |patch: &FilePatch<'_, [u8]>| match patch.operation() {
+            FileOperation::Create(path) => path.starts_with(b"b/"),
+            FileOperation::Delete(path) => path.starts_with(b"a/"),
+            _ => true,
+        };
+        let has_prefix = match is_git {
+            true => !lines.iter().any(names_one_path),
+            false => {
+                patches.iter().find_map(by_names).unwrap_or_else(|| patches.iter().all(is_usual))
+            }
+        };
+        let undated = |line: &&'a [u8]| {
+            let (header, date) = line.split_at(memchr::memchr(b'\t', line)?);
+            (date.starts_with(b"\t1970-01-01 ") || date.starts_with(b"\t1969-12-31 "))
+                .then_some(header)
+        };
+        Names { has_prefix, missing: lines.iter().filter_map(undated).collect() }
+    }
+
+    fn path(&self, name: &[u8]) -> Result<PathBuf> {
+        path(if self.has_prefix { without_prefix(name) } else { name })
+    }
+
+    fn is_missing(&self, lead: &[u8], name: &[u8]) -> bool {
+        self.missing.contains(&[lead, name].concat()[..])
+    }
+}
+
+fn without_prefix(name: &[u8]) -> &[u8] {
+    memchr::memchr(b'/', name).map_or(name, |slash| &name[slash + 1..])
+}
+
+fn path(name: &[u8]) -> Result<PathBuf> {
+    let not_utf8 = |_| {
+        Error::invalid(format_args!("the patch names {}, which is not UTF-8", name.escape_ascii()))
+    };
+    str::from_utf8(name).map(PathBuf::from).map_err(not_utf8)
+}
+
+fn file_diff(patch: &FilePatch<'_, [u8]>, names: &Names<'_>) -> Result<FileDiff> {
+    let unsupported = |name: &PathBuf, what: &str| {
+        let message = format_args!("the patch {what}, which a batch cannot do: {}", name.display());
+        Error::new(ErrorKind::Unsupported, message)
+    };
+    let parsed = patch.patch().as_text().map(|text| text.hunks());
+    let hunks: Vec<_> = parsed.unwrap_or_default().iter().map(hunk).collect();
+    let (from, to) = match patch.operation() {
+        FileOperation::Create(name) => (None, Some(names.path(name)?)),
+        FileOperation::Delete(name) => (Some(names.path(name)?), None),
+        FileOperation::Rename { from, to } => (Some(path(from)?), Some(path(to)?)),
+        FileOperation::Copy { to, .. } => return Err(unsupported(&path(to)?, "copies a file")),
+        FileOperation::Modify { original, modified } => {
+            let (from, to) = (names.path(original)?, names.path(modified)?);
+            // As from `diff -u f.orig f`, or `diff -u f f.new`.
+            let name = match (from.to_string_lossy(), to.to_string_lossy()) {
+                (from, to) if from.starts_with(&*to) => PathBuf::from(&*to),
+                (from, to) if to.starts_with(&*from) => PathBuf::from(&*from),
+                _ => {
+                    return Err(Error::invalid(format_args!(
+                        "the patch names both {} and {} for one file. Give one name, or git's \
+                         `rename from` and `rename to`",
+                        from.display(),
+                        to.display()
+                    )));
+                }
+            };
+            let is_new = names.is_missing(b"--- ", original) && hunks.iter().all(Hunk::only_adds);
+            let is_gone =
+                names.is_missing(b"+++ ", modified) && hunks.iter().all(Hunk::only_removes);
+            ((!is_new).then(|| name.clone()), (is_new || !is_gone).then_some(name))
+        }
+    };
+    let name = to.clone().or(from.clone()).unwrap_or_default();
+    let is_special = |mode: &FileMode| matches!(mode, FileMode::Symlink | FileMode::Gitlink);
+    if patch.old_mode().into_iter().chain(patch.new_mode()).any(is_special) {
+        return Err(unsupported(&name, "changes a symlink or a submodule"));
+    }
+    if parsed.is_none() {
+        return Err(unsupported(&name, "changes a binary file"));
+    }
+    if from.is_none() && !hunks.iter().all(Hunk::only_adds) {
+        return Err(Error::invalid(format_args!(
+            "the patch has old lines for {}, which is new",
+            name.display()
+        )));
+    }
+    let is_executable = |mode: Option<&FileMode>| mode == Some(&FileMode::Executable);
+    let (was, is) = (is_executable(patch.old_mode()), is_executable(patch.new_mode()));
+    let executable = (was != is && to.is_some()).then_some(is);
+    if hunks.is_empty() && from == to && executable.is_none() {
+        return Err(Error::invalid(format_args!("the patch has no hunk for {}", name.display())));
+    }
+    Ok(FileDiff { from, to, hunks, executable })
+}
+
+fn hunk(parsed: &diffy::Hunk<'_, [u8]>) -> Hunk {
+    use super::Role::{Added, Kept, Removed};
+    let line = |line: &Line<'_, [u8]>| match line {
+        Line::Context(text) => (Kept, text.to_vec()),
+        Line::Delete(text) => (Removed, text.to_vec()),
+        Line::Insert(text) => (Added, text.to_vec()),
+    };
+    // A hunk with no old lines gives the line that it follows.
+    let old = parsed.old_range();
+    let start = old.start().saturating_sub(usize::from(!old.is_empty()));
+    Hunk { start, lines: parsed.lines().iter().map(line).collect() }
+}

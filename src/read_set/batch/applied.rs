@@ -1,0 +1,89 @@
+//! What a batch did.
+
+use super::diff;
+use crate::evidence::Reading;
+use crate::guard::Landed;
+use crate::{Change, Digest, Subject};
+
+/// A batch that landed, or for a dry run would land. [`Batch`](crate::Batch) has an example.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Applied {
+    /// Each file that it changed, once, however many steps that took.
+    pub files: Vec<FileChange>,
+}
+
+/// What a batch did to one file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileChange {
+    /// Its name now, or the last that it had.
+    pub subject: Subject,
+    /// The name that it had, if it was moved.
+    pub moved_from: Option<Subject>,
+    /// `None` if it was created.
+    pub before: Option<Content>,
+    /// `None` if it was removed.
+    pub after: Option<Content>,
+    /// After an edit, what others changed elsewhere in the file. It is still drift.
+    pub notice: Option<Change>,
+}
+
+/// One version of a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Content {
+    /// The hash of its bytes.
+    pub digest: Digest,
+    /// `None` past 64 MiB.
+    pub bytes: Option<Vec<u8>>,
+}
+
+impl Content {
+    fn take(reading: &mut Reading) -> Option<Content> {
+        Some(Content { digest: reading.digest?, bytes: reading.content.take() })
+    }
+}
+
+impl Applied {
+    pub(super) fn of(mut names: Vec<Landed>, notices: Vec<Option<Change>>) -> Applied {
+        let mut has_moved = vec![false; names.len()];
+        names.iter().filter_map(|landed| landed.moved_from).for_each(|from| has_moved[from] = true);
+        let mut files = Vec::with_capacity(names.len());
+        for (position, notice) in notices.into_iter().enumerate() {
+            let landed = &mut names[position];
+            let (subject, after) = (landed.subject.clone(), Content::take(&mut landed.after));
+            let before = if has_moved[position] { None } else { Content::take(&mut landed.before) };
+            let mut change = FileChange { subject, moved_from: None, before, after, notice };
+            if let Some(from) = landed.moved_from {
+                if change.before.is_some() {
+                    let (subject, before) = (change.subject.clone(), change.before.take());
+                    files.push(FileChange {
+                        subject,
+                        moved_from: None,
+                        before,
+                        after: None,
+                        notice: None,
+                    });
+                }
+                change.moved_from = Some(names[from].subject.clone());
+                change.before = Content::take(&mut names[from].before);
+            }
+            files.extend((change.before.is_some() || change.after.is_some()).then_some(change));
+        }
+        Applied { files }
+    }
+
+    /// The diff of every file, as [`FileChange::diff`] gives it.
+    pub fn diff(&self) -> String {
+        self.files.iter().map(FileChange::diff).collect()
+    }
+}
+
+impl FileChange {
+    /// A unified diff in git's style, or nothing if the file is as it was. It shows no modes, and
+    /// of content that is not UTF-8 text only that it differs.
+    pub fn diff(&self) -> String {
+        diff::of(self)
+    }
+}

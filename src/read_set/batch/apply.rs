@@ -1,0 +1,148 @@
+//! Applying a batch through a set, and taking it in.
+
+use std::collections::HashSet;
+
+use super::{Action, Applied, Batch, Name};
+use crate::evidence::{Detail, Reading, Record, Seen};
+use crate::guard::{Done, Edit, Intent, Mode, Step, Writer};
+use crate::verdict::HeldBy;
+use crate::{Change, Error, ErrorKind, ReadSet, Result, Subject};
+
+impl ReadSet {
+    /// Takes every step of a batch, or none. Its changes are not drift afterwards.
+    ///
+    /// All is checked, with the files locked, before anything changes. A failure after that is
+    /// rolled back. If the process is killed, the next read or write of any of the files through
+    /// this library finishes or undoes the batch. Other programs may see a mixture meanwhile.
+    ///
+    /// The error is [`Refused`](ErrorKind::Refused) if any step is, and [`Error::faults`] has every
+    /// step at fault. After any error but [`Indeterminate`](ErrorKind::Indeterminate), the files are as they were.
+    ///
+    /// ```
+    /// # let folder = tempfile::tempdir()?;
+    /// # std::fs::write(folder.path().join("unread"), "")?;
+    /// # let reads = drift_witness::ReadSet::new(folder.path())?;
+    /// let mut batch = drift_witness::Batch::new();
+    /// batch.create("new", "text").remove("unread");
+    /// let error = reads.apply(&batch).unwrap_err();
+    /// assert_eq!(error.faults()[0].index, 1);
+    /// assert!(!folder.path().join("new").exists());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn apply(&self, batch: &Batch) -> Result<Applied> {
+        self.run(batch, Mode::Batch)
+    }
+
+    /// Makes every check of [`ReadSet::apply`] and says what it would do, but changes neither the files nor the set.
+    pub fn dry_run(&self, batch: &Batch) -> Result<Applied> {
+        self.run(batch, Mode::DryRun)
+    }
+
+    fn run(&self, batch: &Batch, mode: Mode) -> Result<Applied> {
+        let (mut named, mut faults) = (Vec::new(), Vec::new());
+        for (index, step) in batch.steps.iter().enumerate() {
+            for (name, action) in step {
+                let destination = if let Action::Move(to) = action { to } else { name };
+                match self
+                    .batch_file(name)
+                    .and_then(|path| Ok((path, self.batch_file(destination)?)))
+                {
+                    Ok((subject, to)) => named.push((index, subject, action, to)),
+                    Err(error) => faults.push((vec![index], error)),
+                }
+            }
+        }
+        if !faults.is_empty() {
+            return Err(Error::of_steps(faults));
+        }
+        let steps = named.iter().map(|(index, subject, action, to)| Step {
+            index: *index,
+            subject,
+            intent: action.intent(to),
+        });
+        let _turn = self.take_turn(named.iter().flat_map(|(_, subject, _, to)| [subject, to]));
+        let writer = Writer {
+            source: &*self.sources.files,
+            files: &self.sources.files,
+            held_by: HeldBy::Set,
+            known: &|subject: &Subject, now: &Reading| {
+                self.resolve(&mut Record::new(subject, Seen::Absent, Detail::None))?;
+                self.aliases(subject, now)
+            },
+            gate: &|| self.require_required(),
+        };
+        let mut done = writer.apply(&Vec::from_iter(steps), mode).map_err(Error::of_steps)?;
+        let notices = self.take_in(&mut done, mode).map_err(|error| {
+            let message =
+                format_args!("the batch was written, but that could not be recorded: {error}");
+            if mode == Mode::DryRun { error } else { Error::new(ErrorKind::Indeterminate, message) }
+        })?;
+        Ok(Applied::of(done.names, notices))
+    }
+
+    fn batch_file(&self, name: &Name) -> Result<Subject> {
+        let given = name.as_ref().map_err(Error::invalid)?;
+        let subject = self.subject(given)?;
+        if !subject.is_file() {
+            let problem =
+                "is not a file, and only files can change all or none. Write it on its own";
+            return Err(Error::new(ErrorKind::Unsupported, format_args!("{subject} {problem}")));
+        }
+        Ok(subject)
+    }
+
+    /// Records what a batch did, unless it is a dry run. Returns each name's notice.
+    fn take_in(&self, done: &mut Done, mode: Mode) -> Result<Vec<Option<Change>>> {
+        // Two names of one file may have gone separate ways.
+        let own: HashSet<_> = done.names.iter().map(|landed| landed.subject.clone()).collect();
+        for landed in &mut done.names {
+            let is_others =
+                |record: &Record| record.subject != landed.subject && own.contains(&record.subject);
+            if !landed.known.iter().all(is_others) {
+                landed.known.retain(|record| !is_others(record));
+            }
+        }
+        let mut order: Vec<_> = done.names.iter().enumerate().collect();
+        // A symlink may have been written through, and then removed.
+        order.sort_by_key(|(_, landed)| landed.after.digest.is_none());
+        let mut notices = vec![None; done.names.len()];
+        for (position, landed) in order {
+            let next = match (landed.is_unread(), mode) {
+                (true, Mode::DryRun) => continue,
+                (true, _) => {
+                    for record in &landed.known {
+                        self.forget(&record.subject)?;
+                    }
+                    continue;
+                }
+                (false, Mode::DryRun) => {
+                    landed.advance(&landed.subject, landed.known.first().cloned())?
+                }
+                (false, _) => self.note_write(landed, false)?,
+            };
+            notices[position] = landed.notice(&next, HeldBy::Set);
+        }
+        if mode != Mode::DryRun {
+            done.folders.iter().try_for_each(|folder| self.note_own_name(folder, true))?;
+            done.names.iter().try_for_each(|landed| self.note_name(landed))?;
+        }
+        Ok(notices)
+    }
+}
+
+impl Action {
+    /// `to` is the destination of a move, as the set spells it.
+    fn intent<'a>(&'a self, to: &'a Subject) -> Intent<'a> {
+        match self {
+            Action::Write(content) => Intent::Replace(content),
+            Action::Create(content) => Intent::Create(content),
+            Action::Edit { old, new, all } => Intent::Edit(Edit::Text { old, new, all: *all }),
+            Action::Chunks(chunks) => Intent::Edit(Edit::Chunks(chunks)),
+            Action::Hunks(hunks) => Intent::Edit(Edit::Hunks(hunks)),
+            Action::Executable(executable) => Intent::Executable(*executable),
+            Action::Move(_) => Intent::Move(to),
+            Action::Remove => Intent::Remove,
+            Action::RemoveEmpty => Intent::RemoveEmpty,
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! One name of a batch on disk: the files beside it, and going from its old side to its new or back.
+//!
+//! | Role | Holds |
+//! |---|---|
+//! | `swap` | The side that the target does not. It is missing if that side is an absence. |
+//! | `old`, `new` | The second link of each side, which tells a read to look for a journal. |
+//!
+//! For a write in place, `swap` is a copy of the old content and `new` one of the new.
+
+use std::fs;
+use std::io::{self, ErrorKind as Io, Write};
+use std::path::{Path, PathBuf};
+
+use crate::Digest;
+use crate::error::is_absence;
+use crate::sources::file::holders::until_closed;
+use crate::sources::file::leftovers::{Beside, sibling};
+use crate::sources::file::read;
+use crate::sources::file::stage::rename_exclusive;
+use crate::sys::{self, Handle};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Renamed,
+    InPlace,
+    /// A folder that the batch makes.
+    Folder,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Side {
+    Old,
+    New,
+}
+
+/// The file of one side.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Version {
+    /// The short digest of its content, or for a symlink of where it points.
+    pub digest: String,
+    /// It has another name on the other side, so it is known by its inode whatever is written to it.
+    pub is_moved: bool,
+}
+
+impl Version {
+    pub fn of(digest: Digest, is_moved: bool) -> Version {
+        Version { digest: digest.short(), is_moved }
+    }
+
+    pub fn of_link(link: &Path) -> Version {
+        Version::of(Digest::of([b"\0link ", link.as_os_str().as_encoded_bytes()].concat()), false)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Entry {
+    /// The id of its batch.
+    pub id: String,
+    pub target: PathBuf,
+    pub kind: Kind,
+    pub old: Option<Version>,
+    pub new: Option<Version>,
+}
+
+/// How far an entry has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Progress {
+    Pending,
+    Landed,
+    /// It landed, and someone has written it since.
+    BuiltOn,
+    /// It cannot be finished: it is half written, or someone has written its old side.
+    Crossed,
+}
+
+impl Entry {
+    pub fn beside(&self, role: &str) -> PathBuf {
+        sibling(&self.target, &format!("{}.{role}", self.id))
+    }
+
+    pub fn swap(&self) -> PathBuf {
+        self.beside("swap")
+    }
+
+    pub fn link(&self, side: Side) -> PathBuf {
+        self.beside(if side == Side::Old { "old" } else { "new" })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.target.parent().unwrap_or(&self.target)
+    }
+
+    fn version(&self, side: Side) -> Option<&Version> {
+        if side == Side::Old { self.old.as_ref() } else { self.new.as_ref() }
+    }
+
+    /// Which side is at `path`. `None` if it is someone else's work.
+    pub fn side_at(&self, path: &Path) -> io::Result<Option<Side>> {
+        const SIDES: [Side; 2] = [Side::Old, Side::New];
+        let kind = match path.symlink_metadata() {
+            Err(error) if is_absence(&error) => {
+                return Ok(SIDES.into_iter().find(|side| self.version(*side).is_none()));
+            }
+            found => found?.file_type(),
+        };
+        let is_inode_of = |side| match (sys::stat(path), sys::stat(&self.link(side))) {
+            (Ok(one), Ok(other)) => kind.is_file() && one.stamp.is_same_file(&other.stamp),
+            _ => false,
+        };
+        let is_moved = |side| self.version(side).is_some_and(|version| version.is_moved);
+        if let Some(side) = SIDES.into_iter().find(|side| is_moved(*side) && is_inode_of(*side)) {
+            return Ok(Some(side));
+        }
+        let found = if kind.is_symlink() {
+            Some(Version::of_link(&path.read_link()?).digest)
+        } else if kind.is_file() {
+            read::digest(&*Handle::open(path, false)?)?.map(|digest| digest.short())
+        } else {
+            None
+        };
+        let matches =
+            |side| self.version(side).is_some_and(|it| Some(&it.digest) == found.as_ref());
+        Ok(match SIDES.map(matches) {
+            [true, true] if is_inode_of(Side::New) => Some(Side::New),
+            [true, _] => Some(Side::Old),
+            [false, true] => Some(Side::New),
+            [false, false] => None,
+        })
+    }
+
+    /// Brings `side` to the target from the swap name, where the other side goes.
+    pub fn flip_to(&self, side: Side) -> io::Result<()> {
+        let (swap, leaving) = (self.swap(), other(side));
+        match (self.version(leaving), self.version(side)) {
+            (None, _) => rename_exclusive(&swap, &self.target),
+            (_, None) => fs::rename(&self.target, &swap),
+            _ => match sys::exchange(&swap, &self.target) {
+                Err(error) if error.kind() == Io::Unsupported => {
+                    fs::rename(&swap, &self.target)?;
+                    fs::hard_link(self.link(leaving), &swap)
+                }
+                exchanged => exchanged,
+            },
+        }
+    }
+
+    /// The sides at the target and at the swap name, once a flip in two steps has had its second.
+    fn sides(&self) -> io::Result<(Option<Side>, Option<Side>)> {
+        let (swap, at_target) = (self.swap(), self.side_at(&self.target)?);
+        let is_half_flipped = self.old.is_some() && self.new.is_some() && !exists(&swap)?;
+        let left = self.link(at_target.map_or(Side::Old, other));
+        if is_half_flipped && exists(&left)? {
+            fs::hard_link(left, &swap)?;
+        }
+        // Without an exclusive rename, a new file is linked first and its swap name dropped second.
+        if self.old.is_none() && is_same_file(&swap, &self.target) {
+            sys::unlink(&swap)?;
+        }
+        Ok((at_target, self.side_at(&swap)?))
+    }
+
+    pub fn progress(&self) -> io::Result<Progress> {
+        let sides = match self.kind {
+            Kind::Folder => return Ok(Progress::Landed),
+            Kind::Renamed => self.sides()?,
+            Kind::InPlace => {
+                let side = self.side_at(&self.target)?;
+                (side, side.map(other))
+            }
+        };
+        Ok(match sides {
+            (Some(Side::Old), Some(Side::New)) => Progress::Pending,
+            (Some(Side::New), Some(Side::Old)) => Progress::Landed,
+            (None, Some(Side::Old)) => Progress::BuiltOn,
+            _ => Progress::Crossed,
+        })
+    }
+
+    /// Takes the target to `side`, unless someone else has written it.
+    /// Returns where it has kept a version that would otherwise be lost.
+    pub fn go_to(&self, side: Side) -> io::Result<Option<PathBuf>> {
+        let must_keep = match self.kind {
+            Kind::Folder => false,
+            Kind::Renamed => !self.rename_to(side)?,
+            Kind::InPlace => !self.rewrite_to(side)?,
+        };
+        if !must_keep || !exists(&self.swap())? {
+            return Ok(None);
+        }
+        let kept = Beside::new(self.target.clone()).kept_name();
+        fs::rename(self.swap(), &kept)?;
+        Ok(Some(kept))
+    }
+
+    /// Returns whether what is left at the swap name may be deleted.
+    fn rename_to(&self, side: Side) -> io::Result<bool> {
+        let (swap, leaving) = (self.swap(), other(side));
+        let (at_target, at_swap) = self.sides()?;
+        let can_flip = at_swap == Some(side) || (at_swap.is_none() && exists(&swap)?);
+        if at_target != Some(leaving) || !can_flip {
+            return Ok(at_swap == Some(leaving) || (at_swap.is_some() && at_swap == at_target));
+        }
+        match self.flip_to(side) {
+            // Someone has taken the name, or the file, in this very moment.
+            Err(error) if error.kind() == Io::AlreadyExists || is_absence(&error) => {
+                return Ok(false);
+            }
+            flipped => flipped?,
+        }
+        let may_be_written = self.version(leaving).is_some_and(|version| !version.is_moved);
+        if may_be_written && !swap.is_symlink() && !until_closed(&Handle::open(&swap, false)?) {
+            return Ok(false);
+        }
+        Ok(self.side_at(&swap)? == Some(leaving))
+    }
+
+    /// As [`Entry::rename_to`], for a write in place.
+    fn rewrite_to(&self, side: Side) -> io::Result<bool> {
+        let found = self.side_at(&self.target)?;
+        if found == Some(side) {
+            return Ok(true);
+        }
+        let (old, new) = (self.swap(), self.link(Side::New));
+        let is_regular = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_file());
+        if !(is_regular(&self.target) && is_regular(&old) && is_regular(&new)) {
+            return Ok(false);
+        }
+        let (old, new) = (fs::read(old)?, fs::read(new)?);
+        let handle = Handle::open(&self.target, true)?;
+        let mut file = &*handle;
+        if found.is_none() && !is_mixture(&read::whole(file)?, &old, &new) {
+            return Ok(false);
+        }
+        let content = if side == Side::Old { old } else { new };
+        io::Seek::rewind(&mut file)?;
+        file.write_all(&content)?;
+        file.set_len(content.len() as u64)?;
+        sys::sync(file).map(|()| true)
+    }
+}
+
+fn other(side: Side) -> Side {
+    if side == Side::Old { Side::New } else { Side::Old }
+}
+
+fn exists(path: &Path) -> io::Result<bool> {
+    match path.symlink_metadata() {
+        Err(error) if is_absence(&error) => Ok(false),
+        found => found.map(|_| true),
+    }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let stamp =
+        |path: &Path| sys::stat(path).ok().filter(|_| !path.is_symlink()).map(|it| it.stamp);
+    stamp(one).zip(stamp(other)).is_some_and(|(one, other)| one.is_same_file(&other))
+}
+
+/// Whether `found` is what writing one version over the other leaves when it is cut short.
+fn is_mixture(found: &[u8], old: &[u8], new: &[u8]) -> bool {
+    /// A write stops only between blocks, and none is smaller.
+    const BLOCK: usize = 512;
+    let over = |top: &[u8], bottom: &[u8]| [top, bottom.get(top.len()..).unwrap_or(&[])].concat();
+    let images = [over(old, new), over(new, old)];
+    let is_cut = found.len() > old.len().min(new.len()) && found.len().is_multiple_of(BLOCK);
+    let is_known = |(index, block): (usize, &[u8])| {
+        let has_it = |image: &Vec<u8>| {
+            image.get(index * BLOCK..).is_some_and(|rest| rest.starts_with(block))
+        };
+        images.iter().any(has_it)
+    };
+    let is_whole_length = found.len() == old.len().max(new.len());
+    (is_cut || is_whole_length || found.len() == old.len().min(new.len()) && found.len() > BLOCK)
+        && found.chunks(BLOCK).enumerate().all(is_known)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_mixture;
+
+    #[test]
+    fn a_write_that_was_cut_short_is_told_from_someone_elses() {
+        assert!(is_mixture(b"new\nlonger", b"old\nlonger", b"new\n"));
+        assert!(!is_mixture(b"110", b"100", b"211") && !is_mixture(b"", b"old", b"new"));
+        let (old, new) = ([b'o'; 1500], [b'n'; 3000]);
+        assert!(is_mixture(&[&new[..1024], &old[1024..]].concat(), &old, &new));
+        assert!(is_mixture(&new[..2048], &old, &new) && !is_mixture(&new[..2049], &old, &new));
+    }
+}

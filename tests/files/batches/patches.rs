@@ -1,0 +1,147 @@
+//! Patches in both formats, and the diff that a batch gives back.
+
+use std::process::Command;
+
+use super::*;
+use ErrorKind::{Invalid, NoMatch, Refused, Unsupported};
+
+fn patch(text: impl AsRef<[u8]>) -> Batch {
+    Batch::new().patch(text).unwrap().clone()
+}
+
+fn git(folder: &Folder, arguments: &str) -> Vec<u8> {
+    let mut command = Command::new("git");
+    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(folder.root());
+    let output = command.args(arguments.split(' ')).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    output.stdout
+}
+
+fn work_tree(folder: &Folder) -> Tree {
+    tree(folder.root()).into_iter().filter(|(name, _)| !name.starts_with(".git")).collect()
+}
+
+#[test]
+fn an_enveloped_patch_adds_updates_moves_and_deletes() {
+    let (folder, set) = read_files(&[("run", "\u{feff}one\r\ntwo\r\n"), ("junk", "")]);
+    folder.chmod("run", 0o755);
+    let text = "*** Begin Patch\n*** Add File: d/new\n+n\n*** Delete File: junk\n\
+                *** Update File: run\n*** Move to: d/run\n@@\n-one\n+1\n two\n*** End Patch\n";
+    set.apply(&patch(text.replace('\n', "\r\n"))).unwrap();
+    let expected = [("d", ""), ("d/new", "n\n"), ("d/run", "x \u{feff}1\r\ntwo\r\n"), ("f", START)];
+    assert_eq!(tree(folder.root()), tree_of(&expected));
+    let text = "*** Begin Patch\n*** Update File: f\n@@\n-aaa\n@@\n-zzz\n*** End Patch";
+    failure(set.apply(&patch(text)), NoMatch, &["step 1: f", "chunk 2"]);
+}
+
+#[test]
+fn a_diff_from_git_leaves_the_tree_that_it_was_made_from() {
+    let long = String::from_iter((0..40).map(|line| format!("line {line}\n")));
+    let files = [
+        ("long", &*long),
+        ("a b", "no end"),
+        ("gone", "g\n"),
+        ("empty", ""),
+        ("mode", "m\n"),
+        ("crlf", "1\r\n2\r\n"),
+        ("moved", &long.to_uppercase()),
+        ("é\"", "-- a\n"),
+    ];
+    for options in ["", " --no-prefix", " -U0"] {
+        let ((theirs, _), (folder, set)) = (read_files(&files), read_files(&files));
+        git(&theirs, "init -q");
+        git(&theirs, "add -A");
+        let base = String::from_utf8(git(&theirs, "write-tree")).unwrap();
+        theirs.put("long", long.replace("line 3\n", "").replace("line 30\n", "line 30\nmore\n"));
+        theirs.put("b/there", long.to_uppercase().replace("LINE 7", "7"));
+        let changed = [("a b", "no end\nstill"), ("crlf", "1\n2\r\n"), ("é\"", "++ b\n")];
+        for (name, text) in changed.into_iter().chain([("b/new", "#!\n"), ("f", "")]) {
+            theirs.put(name, text);
+        }
+        ["gone", "empty", "moved"].into_iter().for_each(|name| theirs.delete(name));
+        ["mode", "b/new"].into_iter().for_each(|name| theirs.chmod(name, 0o755));
+        git(&theirs, "add -A");
+        set.apply(&patch(git(&theirs, &format!("diff --cached -M{options} {}", base.trim()))))
+            .unwrap();
+        assert_eq!(tree(folder.root()), work_tree(&theirs), "{options}");
+        assert_fresh(&set);
+    }
+}
+
+#[test]
+fn git_applies_the_diff_that_a_batch_gives() {
+    let long = String::from_iter((0..40).map(|line| format!("line {line}.\n")));
+    let files = [("long", &*long), ("t\tab", "no end"), ("gone", "g\n"), ("a b", "1\n")];
+    let ((theirs, _), (folder, set)) = (read_files(&files), read_files(&files));
+    let mut batch = Batch::new();
+    batch.edit("long", "line 0.\n", "").edit("long", "e 7.", "!").edit("long", "39.\n", "");
+    batch.edit("t\tab", "end", "end\n").remove("gone").create("empty", "").create("d/n", "n\n");
+    batch.rename("f", "d/f").write("a b", "2\n");
+    theirs.put(".git-patch", set.apply(&batch).unwrap().diff());
+    git(&theirs, "apply .git-patch");
+    assert_eq!(work_tree(&theirs), tree(folder.root()));
+}
+
+#[test]
+fn a_plain_diff_applies_however_it_or_its_file_was_saved() {
+    let hunk = "@@ -1,2 +1,2 @@\n aaa\n-bbb\n+x\n";
+    for header in ["--- f\n+++ f\n", "--- a/f\n+++ b/f\n", "Note\n--- f.orig\t2020\n+++ f\t2021\n"]
+    {
+        let text = [header, hunk].concat();
+        for saved in
+            [&text, &text.replace('\n', "\r\n"), &format!("\u{feff}{text}"), text.trim_end()]
+        {
+            for (old, new) in [
+                (START, "aaa\nx\n"),
+                ("\u{feff}aaa\r\nbbb\r\n", "\u{feff}aaa\r\nx\r\n"),
+                ("above\naaa\nbbb\n", "above\naaa\nx\n"),
+            ] {
+                let (folder, set) = read_files(&[("f", old)]);
+                set.apply(&patch(saved)).unwrap();
+                assert_eq!(folder.text("f"), new, "{saved:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_that_diff_dates_to_1970_is_created_or_deleted() {
+    let (folder, set) = read_files(&[]);
+    let text = "--- old/f\t2020-01-01 0\n+++ new/f\t1970-01-01 0\n@@ -1,2 +0,0 @@\n-aaa\n-bbb\n\
+                --- old/g\t1970-01-01 0\n+++ new/g\t2020-01-01 0\n@@ -0,0 +1 @@\n+g\n";
+    set.apply(&patch(text)).unwrap();
+    assert_eq!(tree(folder.root()), tree_of(&[("g", "g\n")]));
+}
+
+#[test]
+fn a_hunk_has_the_conditions_of_an_edit() {
+    let (folder, set) = read_files(&[]);
+    let on_f = |hunk: &str| patch(format!("--- f\n+++ f\n{hunk}"));
+    assert_eq!(faults(&folder, &set, &on_f("@@ -1 +1 @@\n-zzz\n+y\n")), [(0, NoMatch)]);
+    let partial = patch("--- f\n+++ /dev/null\n@@ -1 +0,0 @@\n-aaa\n");
+    assert_eq!(faults(&folder, &set, &partial), [(0, NoMatch)]);
+    folder.put("f", "theirs\naaa\nbbb\n");
+    assert_eq!(faults(&folder, &set, &on_f("@@ -1,0 +2 @@\n+y\n")), [(0, Refused)]);
+    assert_eq!(faults(&folder, &set, &on_f("@@ -1 +0,0 @@\n-theirs\n")), [(0, Refused)]);
+    set.apply(&on_f("@@ -2 +2 @@\n-bbb\n+y\n")).unwrap();
+    assert_eq!(folder.text("f"), "theirs\naaa\ny\n");
+}
+
+#[test]
+fn a_patch_that_would_apply_only_in_part_is_an_error() {
+    let git_header = "diff --git a/f b/f\n";
+    for (text, kind, words) in [
+        ("", Invalid, "neither"),
+        ("*** Begin Patch\n*** Delete File: f\n", Invalid, "End Patch"),
+        ("--- f\n+++ f\n@@ -1 +1 @@\n-a\n+b\n+c\n", Invalid, "more lines than"),
+        ("--- f\n+++ f\n@@ -1,2 +1,2 @@\n-a\n+b\n", Invalid, "hunk"),
+        ("--- f\n+++ f\n@@ -1 +1 @@\n-a\n+b\nprose\n@@ -5 +5 @@\n-c\n+d\n", Invalid, "line 7"),
+        ("--- f\n+++ g\n@@ -1 +1 @@\n-a\n+b\n", Invalid, "both f and g"),
+        (&format!("{git_header}Binary files a/f and b/f differ\n"), Unsupported, "binary"),
+        (&format!("{git_header}old mode 100644\nnew mode 120000\n"), Unsupported, "symlink"),
+    ] {
+        let mut batch = Batch::new();
+        failure(batch.patch(text), kind, &[words]);
+        assert!(batch.is_empty());
+    }
+}
