@@ -18,7 +18,7 @@ def test_the_command_line_verifies_what_python_read(project, command, plan):
     (theirs,), (ours,) = report["findings"], scope.verify().to_dict()["findings"]
     assert "Run `read`" in theirs.pop("message") and "Call `refresh`" in ours.pop("message")
     assert theirs == ours
-    assert report["findings"] == [scope.verify().findings[0].to_dict()]
+    assert scope.verify().findings[0].to_dict() == scope.verify().to_dict()["findings"][0]
 
 
 def test_python_writes_what_the_command_line_read(project, command, plan):
