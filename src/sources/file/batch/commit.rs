@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind as Io, Write};
 use std::path::{Path, PathBuf};
 
-use super::entry::{Entry, Kind, Side, Version};
+use super::entry::{Entry, Kind, Side, Version, folders};
 use super::journal::{Journal, State, marker};
 use super::prepare::{Next, Prepared, sync_each, unsupported};
 use super::recover::settle;
@@ -29,6 +29,8 @@ struct Commit<'a> {
     owners: Vec<Option<usize>>,
     /// How many entries have their marker.
     marked: usize,
+    /// The entries whose targets may have changed.
+    touched: Vec<Entry>,
     file: Handle,
     _lock: Lock,
 }
@@ -45,7 +47,17 @@ pub(super) fn commit(parts: &[Part<'_>], prepared: Prepared) -> Step<Vec<Token>>
     let (owners, entries) = entries(parts, &prepared).into_iter().unzip();
     let journal = Journal { state: State::Preparing, entries };
     let (file, _lock) = create_marker(&journal.entries[0].target)?;
-    let mut commit = Commit { parts, prepared, leases, journal, owners, marked: 1, file, _lock };
+    let mut commit = Commit {
+        parts,
+        prepared,
+        leases,
+        journal,
+        owners,
+        marked: 1,
+        touched: Vec::new(),
+        file,
+        _lock,
+    };
     match commit.lay_out().and_then(|()| commit.swap()) {
         Ok(()) => Ok(commit.finish()),
         Err(stop) => Err(commit.undo(stop)),
@@ -126,6 +138,18 @@ fn link(from: &Path, to: &Path) -> Step<()> {
     })
 }
 
+/// Brings the new side to the target, and inspects what that displaced.
+fn flip(entry: &Entry, path: &Path) -> Step<()> {
+    match entry.flip_to(Side::New) {
+        Err(error) if error.kind() == Io::AlreadyExists || is_absence(&error) => {
+            return Err(Stop::Refused);
+        }
+        flipped => flipped.at(path)?,
+    }
+    let displaced = entry.side_at(&entry.swap()).at(path)?;
+    if displaced == Some(Side::Old) { Ok(()) } else { Err(Stop::Refused) }
+}
+
 impl Commit<'_> {
     /// Puts the journal, and both sides of every entry, on disk.
     fn lay_out(&mut self) -> Step<()> {
@@ -161,7 +185,11 @@ impl Commit<'_> {
         }
         let Some(index) = self.owners[position] else {
             return match fs::create_dir(target) {
-                Err(error) if error.kind() == Io::AlreadyExists => Err(Stop::Refused),
+                Err(error) if error.kind() == Io::AlreadyExists => {
+                    // It is someone else's, and must not be removed.
+                    self.journal.entries[position].kind = Kind::Renamed;
+                    Err(Stop::Refused)
+                }
                 made => Ok(made.at(target)?),
             };
         };
@@ -183,7 +211,7 @@ impl Commit<'_> {
         link(&second, &swap)
     }
 
-    fn swap(&self) -> Step<()> {
+    fn swap(&mut self) -> Step<()> {
         let entries = self.journal.entries.iter().zip(&self.owners);
         let mut files: Vec<_> =
             entries.filter_map(|(entry, part)| Some((entry, (*part)?))).collect();
@@ -192,7 +220,19 @@ impl Commit<'_> {
             (entry.kind == Kind::InPlace, self.parts[*index].place.link.is_none())
         });
         for (entry, index) in &files {
-            self.land(entry, *index).map_err(|stop| stop.at_index(*index))?;
+            let (part, target) = (&self.parts[*index], self.prepared.targets[*index].as_ref());
+            let landed = match target.filter(|_| entry.kind == Kind::InPlace) {
+                Some(target) => {
+                    let written = in_place::overwrite(target, part.content.unwrap_or_default());
+                    written
+                        .map_err(|stop| stop.at_index(*index))?
+                        .at(&part.path)
+                        .map_err(Stop::from)
+                }
+                None => flip(entry, &part.path),
+            };
+            self.touched.push((*entry).clone());
+            landed.map_err(|stop| stop.at_index(*index))?;
         }
         self.sync_folders()?;
         // Looking last gives an `open` that had already found an old file the longest time to show.
@@ -205,25 +245,8 @@ impl Commit<'_> {
         if files.iter().any(is_wanted) { Err(Stop::Again) } else { Ok(()) }
     }
 
-    fn land(&self, entry: &Entry, index: usize) -> Step<()> {
-        let part = &self.parts[index];
-        if let (Kind::InPlace, Some(target)) = (entry.kind, &self.prepared.targets[index]) {
-            return Ok(
-                in_place::overwrite(target, part.content.unwrap_or_default())?.at(&part.path)?
-            );
-        }
-        match entry.flip_to(Side::New) {
-            Err(error) if error.kind() == Io::AlreadyExists || is_absence(&error) => {
-                return Err(Stop::Refused);
-            }
-            flipped => flipped.at(&part.path)?,
-        }
-        let displaced = entry.side_at(&entry.swap()).at(&part.path)?;
-        if displaced == Some(Side::Old) { Ok(()) } else { Err(Stop::Refused) }
-    }
-
     fn sync_folders(&self) -> Result<()> {
-        sync_each(&self.journal.folders(), |folder| sys::sync_folder(folder).at(folder))
+        sync_each(&folders(&self.journal.entries), |folder| sys::sync_folder(folder).at(folder))
     }
 
     fn finish(mut self) -> Vec<Token> {
@@ -252,7 +275,7 @@ impl Commit<'_> {
         let first = &self.journal.entries[0].target;
         let mut kept: Vec<PathBuf> = Vec::new();
         if self.journal.state == State::Swapping {
-            kept = match settle(&self.journal, Side::Old) {
+            kept = match settle(&self.touched, Side::Old) {
                 Ok(kept) => kept,
                 Err(error) => {
                     let why = format_args!(

@@ -8,9 +8,10 @@
 //! For a write in place, `swap` is a copy of the old content and `new` one of the new.
 
 use std::fs;
-use std::io::{self, ErrorKind as Io, Write};
+use std::io::{self, ErrorKind as Io};
 use std::path::{Path, PathBuf};
 
+use super::rewrite;
 use crate::Digest;
 use crate::error::is_absence;
 use crate::sources::file::holders::until_closed;
@@ -114,7 +115,7 @@ impl Entry {
         let found = if kind.is_symlink() {
             Some(Version::of_link(&path.read_link()?).digest)
         } else if kind.is_file() {
-            read::digest(&*Handle::open(path, false)?)?.map(|digest| digest.short())
+            short_digest(path)?
         } else {
             None
         };
@@ -162,10 +163,12 @@ impl Entry {
     pub fn progress(&self) -> io::Result<Progress> {
         let sides = match self.kind {
             Kind::Folder => return Ok(Progress::Landed),
-            Kind::Renamed => self.sides()?,
+            Kind::Renamed => {
+                let (at_target, at_swap) = self.sides()?;
+                (if self.is_moved_and_written(at_target)? { None } else { at_target }, at_swap)
+            }
             Kind::InPlace => {
-                let side = self.side_at(&self.target)?;
-                (side, side.map(other))
+                (self.side_at(&self.target)?, self.side_at(&self.link(Side::Old))?.map(other))
             }
         };
         Ok(match sides {
@@ -176,13 +179,20 @@ impl Entry {
         })
     }
 
+    fn is_moved_and_written(&self, at_target: Option<Side>) -> io::Result<bool> {
+        match at_target.and_then(|side| self.version(side)).filter(|version| version.is_moved) {
+            Some(version) => Ok(short_digest(&self.target)?.as_ref() != Some(&version.digest)),
+            None => Ok(false),
+        }
+    }
+
     /// Takes the target to `side`, unless someone else has written it.
     /// Returns where it has kept a version that would otherwise be lost.
     pub fn go_to(&self, side: Side) -> io::Result<Option<PathBuf>> {
         let must_keep = match self.kind {
             Kind::Folder => false,
             Kind::Renamed => !self.rename_to(side)?,
-            Kind::InPlace => !self.rewrite_to(side)?,
+            Kind::InPlace => !rewrite::go_to(self, side)?,
         };
         if !must_keep || !exists(&self.swap())? {
             return Ok(None);
@@ -213,34 +223,22 @@ impl Entry {
         }
         Ok(self.side_at(&swap)? == Some(leaving))
     }
+}
 
-    /// As [`Entry::rename_to`], for a write in place.
-    fn rewrite_to(&self, side: Side) -> io::Result<bool> {
-        let found = self.side_at(&self.target)?;
-        if found == Some(side) {
-            return Ok(true);
-        }
-        let (old, new) = (self.swap(), self.link(Side::New));
-        let is_regular = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_file());
-        if !(is_regular(&self.target) && is_regular(&old) && is_regular(&new)) {
-            return Ok(false);
-        }
-        let (old, new) = (fs::read(old)?, fs::read(new)?);
-        let handle = Handle::open(&self.target, true)?;
-        let mut file = &*handle;
-        if found.is_none() && !is_mixture(&read::whole(file)?, &old, &new) {
-            return Ok(false);
-        }
-        let content = if side == Side::Old { old } else { new };
-        io::Seek::rewind(&mut file)?;
-        file.write_all(&content)?;
-        file.set_len(content.len() as u64)?;
-        sys::sync(file).map(|()| true)
-    }
+/// The folders that hold the entries, each once.
+pub(super) fn folders(entries: &[Entry]) -> Vec<&Path> {
+    let mut folders: Vec<_> = entries.iter().map(Entry::folder).collect();
+    folders.sort_unstable();
+    folders.dedup();
+    folders
 }
 
 fn other(side: Side) -> Side {
     if side == Side::Old { Side::New } else { Side::Old }
+}
+
+fn short_digest(path: &Path) -> io::Result<Option<String>> {
+    Ok(read::digest(&*Handle::open(path, false)?)?.map(|digest| digest.short()))
 }
 
 fn exists(path: &Path) -> io::Result<bool> {
@@ -254,36 +252,4 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
     let stamp =
         |path: &Path| sys::stat(path).ok().filter(|_| !path.is_symlink()).map(|it| it.stamp);
     stamp(one).zip(stamp(other)).is_some_and(|(one, other)| one.is_same_file(&other))
-}
-
-/// Whether `found` is what writing one version over the other leaves when it is cut short.
-fn is_mixture(found: &[u8], old: &[u8], new: &[u8]) -> bool {
-    /// A write stops only between blocks, and none is smaller.
-    const BLOCK: usize = 512;
-    let over = |top: &[u8], bottom: &[u8]| [top, bottom.get(top.len()..).unwrap_or(&[])].concat();
-    let images = [over(old, new), over(new, old)];
-    let is_cut = found.len() > old.len().min(new.len()) && found.len().is_multiple_of(BLOCK);
-    let is_known = |(index, block): (usize, &[u8])| {
-        let has_it = |image: &Vec<u8>| {
-            image.get(index * BLOCK..).is_some_and(|rest| rest.starts_with(block))
-        };
-        images.iter().any(has_it)
-    };
-    let is_whole_length = found.len() == old.len().max(new.len());
-    (is_cut || is_whole_length || found.len() == old.len().min(new.len()) && found.len() > BLOCK)
-        && found.chunks(BLOCK).enumerate().all(is_known)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_mixture;
-
-    #[test]
-    fn a_write_that_was_cut_short_is_told_from_someone_elses() {
-        assert!(is_mixture(b"new\nlonger", b"old\nlonger", b"new\n"));
-        assert!(!is_mixture(b"110", b"100", b"211") && !is_mixture(b"", b"old", b"new"));
-        let (old, new) = ([b'o'; 1500], [b'n'; 3000]);
-        assert!(is_mixture(&[&new[..1024], &old[1024..]].concat(), &old, &new));
-        assert!(is_mixture(&new[..2048], &old, &new) && !is_mixture(&new[..2049], &old, &new));
-    }
 }

@@ -162,13 +162,6 @@ impl Journal {
         }
         Ok(())
     }
-
-    pub fn folders(&self) -> Vec<&Path> {
-        let mut folders: Vec<_> = self.entries.iter().map(Entry::folder).collect();
-        folders.sort_unstable();
-        folders.dedup();
-        folders
-    }
 }
 
 /// The state, the id and the rest.

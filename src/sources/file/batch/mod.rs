@@ -13,6 +13,7 @@ mod journal;
 mod names;
 mod prepare;
 mod recover;
+mod rewrite;
 
 use std::path::PathBuf;
 

@@ -128,7 +128,13 @@ impl Prepared {
         let Some(origin) = part.origin else {
             let mode = if part.executable == Some(true) { 0o777 } else { 0o666 };
             let staged = part.content.map(|content| Staged::new(folder, mode, content));
-            return Ok(staged.transpose().at(path)?.map_or(Next::Nothing, Next::Staged));
+            return match staged.transpose() {
+                // Another batch has made its folder, and taken that back.
+                Err(error) if error.kind() == Io::NotFound && !folder.exists() => {
+                    Err(Stop::Refused)
+                }
+                staged => Ok(staged.at(path)?.map_or(Next::Nothing, Next::Staged)),
+            };
         };
         let target = self.target(origin).ok_or(Stop::Refused)?;
         if part.content.is_none() && is_one_mount(parts[origin].place.folder(), folder).at(path)? {

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind as Io};
 use std::path::{Path, PathBuf};
 
-use super::entry::{Kind, Progress, Side};
+use super::entry::{Entry, Kind, Progress, Side, folders};
 use super::journal::{self, Journal, State, marker};
 use crate::error::is_absence;
 use crate::sources::file::leftovers::try_lock;
@@ -126,7 +126,7 @@ fn end(target: &Path) -> io::Result<bool> {
     }
     if state == State::Swapping {
         let file = Handle::open(&marker(&locked), true).ok();
-        settle(&journal, direction(&journal)?)?;
+        settle(&journal.entries, direction(&journal)?)?;
         file.map(|file| State::Tidying.write(&file));
     }
     journal.tidy().map(|()| true)
@@ -141,17 +141,17 @@ fn direction(journal: &Journal) -> io::Result<Side> {
 }
 
 /// Takes every entry to `side`. Returns where it has kept versions that would otherwise be lost.
-pub(super) fn settle(journal: &Journal, side: Side) -> io::Result<Vec<PathBuf>> {
+pub(super) fn settle(entries: &[Entry], side: Side) -> io::Result<Vec<PathBuf>> {
     // A rename needs only the rights that leaving the marker did. A write would lend the caller's.
-    let mut in_place = journal.entries.iter().filter(|entry| entry.kind == Kind::InPlace);
+    let mut in_place = entries.iter().filter(|entry| entry.kind == Kind::InPlace);
     if !in_place.all(|entry| journal::is_mine(&entry.target)) {
         return Err(io::Error::new(Io::PermissionDenied, "only the user who began it may end it"));
     }
     let mut kept = Vec::new();
-    for entry in &journal.entries {
+    for entry in entries {
         kept.extend(entry.go_to(side)?);
     }
     // A disk that cannot sync must not leave the files unreadable for good.
-    journal.folders().into_iter().for_each(|folder| drop(sys::sync_folder(folder)));
+    folders(entries).into_iter().for_each(|folder| drop(sys::sync_folder(folder)));
     Ok(kept)
 }
