@@ -1,0 +1,176 @@
+// Arguments as `node:fs` takes them, checked and turned into what the addon takes.
+
+import { isUtf8 } from "node:buffer";
+import { fileURLToPath } from "node:url";
+import { inspect, types } from "node:util";
+
+import { DriftWitnessError } from "./errors.js";
+import { native } from "./native.js";
+import type { Name } from "./native.js";
+
+/** A file or a folder. */
+export type Path = string | URL | Buffer;
+
+/**
+ * A string is parsed, so it may also be `git:HEAD`, `glob:*.md` or a URL.
+ * A `file:` URL or a `Buffer` is always a file.
+ */
+export type Subject = string | URL | Buffer;
+
+/** A string is written as UTF-8. Line ends are never translated. */
+export type Content = string | NodeJS.ArrayBufferView;
+
+/** When a file's stamp may stand in for its hash. Only `earned` and `never` miss no change. */
+export type Trust = "earned" | "settled" | "never";
+
+export interface Abortable {
+  signal?: AbortSignal | undefined;
+}
+
+export interface CheckOptions extends Abortable {
+  trust?: Trust | undefined;
+}
+
+export interface Encodable extends Abortable {
+  encoding?: BufferEncoding | null | undefined;
+}
+
+export type EncodingOptions = Encodable | BufferEncoding | null | undefined;
+
+/** A string if the options name an encoding, and otherwise a `Buffer`. */
+export type Decoded<Options> = Options extends BufferEncoding | { encoding: BufferEncoding }
+  ? string
+  : Options extends null | undefined | (object & { encoding?: null | undefined })
+    ? Buffer
+    : string | Buffer;
+
+export interface GlobOptions {
+  /** What to leave out, each as a line of a `.gitignore` where the wildcards start. */
+  exclude?: Iterable<string> | undefined;
+  /** Leave out what git's ignore rules match. */
+  gitignore?: boolean | undefined;
+}
+
+/** Lines count from 1, and include `last`. */
+export interface Lines {
+  first?: number | undefined;
+  last?: number | undefined;
+}
+
+/** The key under which a class keeps its native value. */
+export const HANDLE = Symbol("handle");
+
+export function wrongType(name: string, expected: string, value: unknown): TypeError {
+  const found = inspect(value, { depth: 0, maxStringLength: 40, maxArrayLength: 3 });
+  const error = new TypeError(`The "${name}" argument must be ${expected}. Received ${found}`);
+  return Object.assign(error, { code: "ERR_INVALID_ARG_TYPE" });
+}
+
+export function text(name: string, value: unknown): string {
+  if (typeof value === "string") return value;
+  throw wrongType(name, "a string", value);
+}
+
+export function instance<T>(name: string, type: { prototype: T; name: string }, value: T): T {
+  if (Object.prototype.isPrototypeOf.call(type.prototype, value as object)) return value;
+  throw wrongType(name, `an instance of ${type.name}`, value);
+}
+
+export function path(value: Path, name = "path"): string {
+  if (typeof value === "string") return value;
+  if (value instanceof URL) return fileURLToPath(value);
+  if (types.isUint8Array(value) && isUtf8(value)) return Buffer.from(value).toString();
+  throw wrongType(name, "a string, a URL or a Buffer of UTF-8", value);
+}
+
+export function subject(value: Subject, name = "path"): Name {
+  if (typeof value === "string") return value;
+  if (value instanceof URL && value.protocol !== "file:") return value.href;
+  return Buffer.from(path(value, name));
+}
+
+export function url(value: string | URL): string {
+  return value instanceof URL ? value.href : text("url", value);
+}
+
+/** One name is no list, or each of its letters would be taken for a file. */
+export function list<T>(name: string, values: Iterable<T>): T[] {
+  const isList = typeof values === "object" && values !== null && Symbol.iterator in values;
+  if (isList && !types.isUint8Array(values)) return Array.from(values);
+  throw wrongType(name, "an array or another iterable", values);
+}
+
+export function subjects(values: Iterable<Subject>, name = "subjects"): Name[] {
+  return list(name, values).map((value) => subject(value, name));
+}
+
+export function glob(pattern: string, options?: GlobOptions): string {
+  const exclude = list("exclude", options?.exclude ?? []).map((it) => text("exclude", it));
+  return native.globPattern(text("pattern", pattern), exclude, Boolean(options?.gitignore));
+}
+
+/** The entries of an object, a `Map` or a list of pairs. */
+export function entries<K, V>(
+  name: string,
+  value: Readonly<Record<string, V>> | Iterable<readonly [K, V]>,
+): (readonly [K | string, V])[] {
+  if (typeof value !== "object" || value === null)
+    throw wrongType(name, "an object or a Map", value);
+  return Symbol.iterator in value ? [...value] : Object.entries(value);
+}
+
+export function content(value: Content, options?: EncodingOptions): string | Uint8Array {
+  const { encoding } = encodable(options);
+  if (typeof value === "string") return encoding ? Buffer.from(value, encoding) : value;
+  if (ArrayBuffer.isView(value)) {
+    return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+  }
+  throw wrongType("content", "a string, a Buffer, a TypedArray or a DataView", value);
+}
+
+export function lines(range: Lines): [first: number, last: number | undefined] {
+  const MAX_LINE = 2 ** 32 - 1;
+  const line = (name: string, value: number) => {
+    if (value === Infinity || (Number.isInteger(value) && value >= 1)) {
+      return Math.min(value, MAX_LINE);
+    }
+    throw wrongType(name, "a line number, counted from 1", value);
+  };
+  if (typeof range !== "object") throw wrongType("lines", "{ first, last }", range);
+  return [
+    line("first", range.first ?? 1),
+    range.last == null ? undefined : line("last", range.last),
+  ];
+}
+
+export function encodable(options: EncodingOptions): Encodable {
+  const all = typeof options === "string" ? { encoding: options } : (options ?? {});
+  if (typeof all !== "object") throw wrongType("options", "an object or an encoding", options);
+  if (all.encoding && !Buffer.isEncoding(all.encoding)) {
+    throw wrongType("encoding", "the name of an encoding", all.encoding);
+  }
+  return all;
+}
+
+export function wantsUtf8(options: EncodingOptions): boolean {
+  return /^utf-?8$/i.test(encodable(options).encoding ?? "");
+}
+
+/** Bytes that are not UTF-8 are an error: writing replacement characters back would lose them. */
+export function decode<Options extends EncodingOptions>(
+  bytes: Buffer,
+  options: Options | undefined,
+  of: Subject,
+): Decoded<Options> {
+  if (wantsUtf8(options) && !isUtf8(bytes)) {
+    const message = `${inspect(String(of))} is not UTF-8`;
+    throw new DriftWitnessError({ code: "EILSEQ", message, findings: [] });
+  }
+  const { encoding } = encodable(options);
+  return (encoding ? bytes.toString(encoding) : bytes) as Decoded<Options>;
+}
+
+/** A checkpoint, also where `JSON.stringify` has put it in quotes. */
+export function checkpoint(json: string): string {
+  return /^\s*"/.test(text("json", json)) ? (JSON.parse(json) as string) : json;
+}

@@ -1,0 +1,81 @@
+import { getSystemErrorName } from "node:util";
+
+import type { Finding } from "./verdict.js";
+
+/** What went wrong. Codes that do not start with `ERR_` are the system's, as in `node:fs`. */
+export type ErrorCode =
+  | "ERR_DRIFTED"
+  | "ERR_UNKNOWN"
+  | "ERR_REFUSED"
+  | "ERR_INDETERMINATE"
+  | "ERR_UNENFORCED"
+  | "ERR_INVALID"
+  | "ERR_NO_MATCH"
+  | "ERR_AMBIGUOUS"
+  | "ERR_TIMED_OUT"
+  | "ERR_UNFINISHED"
+  | "ERR_TOO_LARGE"
+  | "ERR_UNSUPPORTED"
+  | "ERR_SOURCE"
+  | "ERR_STORE"
+  | "ERR_INTERNAL"
+  | "ABORT_ERR"
+  | "ENOENT"
+  | "EACCES"
+  | "EBUSY"
+  | "EILSEQ"
+  | (string & {});
+
+/** Why one step of a batch cannot be taken. */
+export interface Fault {
+  /** The position of the step, counted from 0. */
+  readonly index: number;
+  readonly code: ErrorCode;
+  readonly message: string;
+  readonly findings: readonly Finding[];
+}
+
+/** @internal */
+export interface Failure {
+  faults?: readonly Fault[];
+  code: ErrorCode;
+  message: string;
+  findings: readonly Finding[];
+  errno?: number | null;
+  path?: string | null;
+  index?: number | null;
+}
+
+/** Why a call failed, or why a step must not go ahead. Branch on `code`. */
+export class DriftWitnessError extends Error {
+  readonly code: ErrorCode;
+  /** The verdicts behind a drifted, unknown or refused step. */
+  readonly findings: readonly Finding[];
+  /** The file that it is about. */
+  declare readonly path?: string;
+  /** The system's number, negated as in `node:fs`. */
+  declare readonly errno?: number;
+  /** For a call that takes many items, the position of the first at fault. */
+  declare readonly index?: number;
+  /** For a batch, every step at fault. */
+  declare readonly faults?: readonly Fault[];
+
+  /** @internal */
+  constructor({ code, message, findings, errno, path, index, faults }: Failure) {
+    const name = errno ? getSystemErrorName(-errno) : code;
+    super(name.startsWith("ERR_") ? message : `${name}: ${message}`);
+    this.code = name;
+    this.findings = findings;
+    if (path != null) this.path = path;
+    if (errno) this.errno = -errno;
+    if (index != null) this.index = index;
+    if (faults?.length) this.faults = faults;
+  }
+}
+DriftWitnessError.prototype.name = "DriftWitnessError";
+
+/** @internal An error like the one with which Node.js ends a call. */
+export function aborted(signal?: AbortSignal): Error {
+  const error = new Error("The operation was aborted", { cause: signal?.reason });
+  return Object.assign(error, { name: "AbortError", code: "ABORT_ERR" });
+}

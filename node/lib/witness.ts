@@ -1,0 +1,95 @@
+import * as arg from "./arguments.js";
+import { HANDLE } from "./arguments.js";
+import type { Abortable, CheckOptions, Content, EncodingOptions } from "./arguments.js";
+import { ask, run, runSync } from "./call.js";
+import { native } from "./native.js";
+import type { Handle, RawWitness, RawWritten } from "./native.js";
+import { sourceOf } from "./sources.js";
+import type { Source } from "./sources.js";
+import { verdict } from "./verdict.js";
+import type { Verdict } from "./verdict.js";
+
+/** A write that landed. */
+export interface Written {
+  /** The witness for the next step. A `ReadSet` has taken it in already. */
+  readonly witness: Witness;
+  /** After an edit, what others changed elsewhere in the file. It is still drift. */
+  readonly notice: string | null;
+}
+
+/** What was seen of one subject: a cheap token and the hash of the bytes, but no content. */
+export class Witness {
+  /** What was witnessed. A file has the absolute path that it had at the read. */
+  readonly subject: string;
+  /** The BLAKE3 hash of the bytes that were read, in hex. Null for an absence. */
+  readonly digest: string | null;
+  /** @internal */
+  readonly [HANDLE]: Handle<"witness">;
+
+  /** @internal */
+  constructor([handle, { subject, digest }]: RawWitness) {
+    this[HANDLE] = handle;
+    this.subject = subject;
+    this.digest = digest;
+  }
+
+  /** Loads what `toJSON` gave. */
+  static fromJSON(json: string): Witness {
+    return new Witness(runSync(native.witnessLoad(arg.checkpoint(json))));
+  }
+
+  /** A checkpoint, without its source. It is text, as its numbers do not fit JavaScript's. */
+  toJSON(): string {
+    return runSync(native.witnessSave(this[HANDLE]));
+  }
+
+  /** The same witness, checked through `source`. A loaded one of a ref or a URL needs it. */
+  withSource(source: Source): Witness {
+    return new Witness(runSync(native.witnessWithSource(this[HANDLE], sourceOf(source))));
+  }
+
+  /** Checks that the subject is as it was read, usually with one `stat`. */
+  async verify(options?: CheckOptions): Promise<Verdict> {
+    const job = native.witnessVerify(this[HANDLE], options?.trust ?? "earned");
+    return verdict(await ask(job, options));
+  }
+
+  verifySync(options?: Pick<CheckOptions, "trust">): Verdict {
+    return verdict(runSync(native.witnessVerify(this[HANDLE], options?.trust ?? "earned")));
+  }
+
+  /** Replaces the subject if it is as witnessed, or creates it if it is still absent. */
+  async write(content: Content, options?: EncodingOptions): Promise<Written> {
+    const job = native.witnessWrite(this[HANDLE], arg.content(content, options));
+    return written(await run(job, options));
+  }
+
+  writeSync(content: Content, options?: EncodingOptions): Written {
+    return written(runSync(native.witnessWrite(this[HANDLE], arg.content(content, options))));
+  }
+
+  /** Replaces the one occurrence of `old`, if its lines are as they were read. */
+  async edit(old: Content, replacement: Content, options?: Abortable): Promise<Written> {
+    const job = native.witnessEdit(this[HANDLE], arg.content(old), arg.content(replacement));
+    return written(await run(job, options));
+  }
+
+  editSync(old: Content, replacement: Content): Written {
+    const job = native.witnessEdit(this[HANDLE], arg.content(old), arg.content(replacement));
+    return written(runSync(job));
+  }
+
+  /** Deletes the subject if it is as witnessed. */
+  async remove(options?: Abortable): Promise<Written> {
+    return written(await run(native.witnessRemove(this[HANDLE]), options));
+  }
+
+  removeSync(): Written {
+    return written(runSync(native.witnessRemove(this[HANDLE])));
+  }
+}
+
+/** @internal */
+export function written([witness, notice]: RawWritten): Written {
+  return { witness: new Witness(witness), notice };
+}

@@ -1,0 +1,92 @@
+//! The library's errors as data, from which `lib/errors.ts` makes an exception.
+
+use std::any::Any;
+use std::io;
+
+use drift_witness::{Error, ErrorKind, Fault};
+use serde_json::{Value, json};
+
+use crate::findings;
+use crate::reply::Json;
+
+pub fn of(error: &Error) -> Json {
+    // On Windows the system's number is not an errno.
+    let cause = error.downcast_cause::<io::Error>().filter(|_| cfg!(unix));
+    let is_of_system = matches!(error.kind(), ErrorKind::Io(_));
+    let failure = json!({
+        "code": code(error.kind()),
+        "message": error.to_string(),
+        "errno": cause.and_then(io::Error::raw_os_error).filter(|_| is_of_system),
+        "path": error.path().map(|path| path.to_string_lossy()),
+        "index": error.index(),
+        "findings": findings::each(error.findings()),
+        "faults": Vec::from_iter(error.faults().iter().map(fault)),
+    });
+    Json(failure.to_string())
+}
+
+fn fault(fault: &Fault) -> Value {
+    json!({
+        "index": fault.index,
+        "code": code(fault.kind),
+        "message": fault.to_string(),
+        "findings": findings::each(&fault.findings),
+    })
+}
+
+pub fn of_panic(panic: &(dyn Any + Send)) -> Json {
+    let message = panic.downcast_ref::<String>().map(String::as_str);
+    let message = message.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    plain("ERR_INTERNAL", &format!("a bug in drift-witness: {message}"))
+}
+
+/// V8 limits the length of a string and of a buffer.
+pub fn of_reply(error: &napi::Error) -> Json {
+    plain("ERR_TOO_LARGE", &format!("the result does not fit a JavaScript value: {}", error.reason))
+}
+
+fn plain(code: &str, message: &str) -> Json {
+    Json(json!({ "code": code, "message": message, "findings": [] }).to_string())
+}
+
+fn code(kind: ErrorKind) -> &'static str {
+    match kind {
+        ErrorKind::Io(kind) => system_code(kind),
+        ErrorKind::Drifted => "ERR_DRIFTED",
+        ErrorKind::Unknown => "ERR_UNKNOWN",
+        ErrorKind::Refused => "ERR_REFUSED",
+        ErrorKind::Indeterminate => "ERR_INDETERMINATE",
+        ErrorKind::Unenforced => "ERR_UNENFORCED",
+        ErrorKind::Invalid => "ERR_INVALID",
+        ErrorKind::NoMatch => "ERR_NO_MATCH",
+        ErrorKind::Ambiguous => "ERR_AMBIGUOUS",
+        ErrorKind::TimedOut => "ERR_TIMED_OUT",
+        ErrorKind::Cancelled => "ABORT_ERR",
+        ErrorKind::Unfinished => "ERR_UNFINISHED",
+        ErrorKind::TooLarge => "ERR_TOO_LARGE",
+        ErrorKind::Unsupported => "ERR_UNSUPPORTED",
+        ErrorKind::Source => "ERR_SOURCE",
+        ErrorKind::Store => "ERR_STORE",
+        _ => "ERR_INTERNAL",
+    }
+}
+
+/// For an error that comes with no errno.
+fn system_code(kind: io::ErrorKind) -> &'static str {
+    match kind {
+        io::ErrorKind::NotFound => "ENOENT",
+        io::ErrorKind::PermissionDenied => "EACCES",
+        io::ErrorKind::AlreadyExists => "EEXIST",
+        io::ErrorKind::IsADirectory => "EISDIR",
+        io::ErrorKind::NotADirectory => "ENOTDIR",
+        io::ErrorKind::InvalidInput => "EINVAL",
+        io::ErrorKind::InvalidData => "EILSEQ",
+        io::ErrorKind::ResourceBusy => "EBUSY",
+        io::ErrorKind::WouldBlock => "EAGAIN",
+        io::ErrorKind::OutOfMemory => "ENOMEM",
+        io::ErrorKind::StorageFull => "ENOSPC",
+        io::ErrorKind::ReadOnlyFilesystem => "EROFS",
+        io::ErrorKind::Unsupported => "ENOTSUP",
+        _ => "EIO",
+    }
+}
