@@ -1,24 +1,31 @@
 //! Guarded writes, and finding out where they are safe.
 
 use std::ffi::OsStr;
+use std::io::{BufRead, Read};
 
 use drift_witness::{Change, Printable, ReadSet, Result, Subject, Verdict, Written};
 use serde_json::json;
 
-use crate::error::usage;
+use crate::error::{io_error, usage};
 use crate::output::{Exit, lines, wording};
-use crate::session::{Session, standard_input};
+use crate::session::Session;
 
 pub fn write(session: &Session, typed: &OsStr, allow_empty: bool) -> Result<Exit> {
     let (scope, subject) = (session.scope()?, session.subject(typed)?);
-    let content = standard_input()?;
-    if content.is_empty() && !allow_empty && has_content(&scope, &subject)? {
+    let mut content = std::io::stdin().lock();
+    let is_empty =
+        content.fill_buf().map_err(|error| io_error("standard input", &error))?.is_empty();
+    if is_empty && !allow_empty && has_content(&scope, &subject)? {
         return Err(usage(format_args!(
             "standard input is empty, as when an earlier command of a pipeline fails, so {subject} \
              was left as it is. Pass --empty to empty it"
         )));
     }
-    landed(session, &subject, scope.write(&subject, content)?)
+    landed(
+        session,
+        &subject,
+        scope.write_from(&subject, content.take(if is_empty { 0 } else { u64::MAX }))?,
+    )
 }
 
 /// Whether a write would replace any bytes.

@@ -12,6 +12,7 @@ use crate::error::At;
 use crate::evidence::{Reading, Record, Token, not_found};
 use crate::lines::{self, Edited, Splices};
 use crate::sources::Keep;
+use crate::sources::file::Spool;
 use crate::sources::file::batch::{Place, Places};
 use crate::{Change, ChangeKind, Digest, Error, ErrorKind, Result, Subject};
 
@@ -38,6 +39,8 @@ pub(super) struct Version<'a> {
     /// Each edit, with the digest of what it was made on. `None` once a step has given all the content.
     pub edits: Option<Vec<(Digest, Splices)>>,
     pub executable: Option<bool>,
+    /// The content, if it is too large for `content`, which is then empty.
+    pub spool: Option<&'a Spool>,
     /// The reading of `content` and the caller's records of it, once a later step has needed them.
     view: Option<(Reading, Vec<Record>)>,
     /// Whether `view` is of the content before the last change.
@@ -67,15 +70,11 @@ impl<'a> Draft<'a> {
         }
         let slot = self.slot(subject, !matches!(intent, Intent::Remove | Intent::Move(_)))?;
         match intent {
-            Intent::Replace(content) if self.slots[slot].file.is_some() => {
-                self.require_seen_whole(slot)?;
-                let file = self.file_to_change(slot)?;
-                (file.content, file.edits) = (Some(content.into()), None);
-            }
-            Intent::Replace(content) | Intent::Create(content) => {
-                self.require_vacant(slot)?;
-                let file = Version { content: Some(content.into()), ..Version::default() };
-                self.slots[slot].file = Some(Version { is_view_behind: true, ..file });
+            Intent::Replace(content) => self.replace(slot, content)?,
+            Intent::Create(content) => self.create(slot, content)?,
+            Intent::Stream(spool) => {
+                self.replace(slot, &[])?;
+                self.file_to_change(slot)?.spool = Some(spool);
             }
             Intent::Edit(edit) => self.edit(slot, edit)?,
             Intent::Executable(executable) => {
@@ -109,6 +108,23 @@ impl<'a> Draft<'a> {
             }
         }
         self.slots[slot].steps.push(index);
+        Ok(())
+    }
+
+    fn replace(&mut self, slot: usize, content: &'a [u8]) -> Result<()> {
+        if self.slots[slot].file.is_none() {
+            return self.create(slot, content);
+        }
+        self.require_seen_whole(slot)?;
+        let file = self.file_to_change(slot)?;
+        (file.content, file.edits) = (Some(content.into()), None);
+        Ok(())
+    }
+
+    fn create(&mut self, slot: usize, content: &'a [u8]) -> Result<()> {
+        self.require_vacant(slot)?;
+        let file = Version { content: Some(content.into()), ..Version::default() };
+        self.slots[slot].file = Some(Version { is_view_behind: true, ..file });
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::draft::Slot;
 use crate::evidence::{Observation, Reading, Record, Token};
 use crate::lines::Splices;
+use crate::sources::file::Spool;
 use crate::verdict::HeldBy;
 use crate::{Change, Digest, Result, Subject};
 
@@ -41,9 +42,15 @@ impl Landed {
                 continue;
             };
             let origin = &slots[file.origin.unwrap_or(index)];
-            let after = match file.content {
-                Some(content) => Reading::of(content, token),
-                None => {
+            let after = match (file.spool, file.content) {
+                (Some(&Spool { digest, len, .. }), _) => Reading {
+                    found: Observation::Content(token),
+                    digest: Some(digest),
+                    content: None,
+                    len,
+                },
+                (None, Some(content)) => Reading::of(content, token),
+                (None, None) => {
                     let content = origin.before.content.clone();
                     Reading { found: Observation::Content(token), content, ..origin.before }
                 }

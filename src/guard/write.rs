@@ -9,6 +9,7 @@ use super::name_unfinished_copy;
 use crate::cancel;
 use crate::evidence::{Reading, Record, Token};
 use crate::sources::file::batch::{self, Part};
+use crate::sources::file::{Payload, Spool};
 use crate::sources::{Files, Keep, Swap};
 use crate::util::Backoff;
 use crate::verdict::HeldBy;
@@ -20,6 +21,8 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy)]
 pub(crate) enum Intent<'a> {
     Replace(&'a [u8]),
+    /// As `Replace`, for a single call on a file.
+    Stream(&'a Spool),
     Create(&'a [u8]),
     Edit(Edit<'a>),
     Executable(bool),
@@ -121,9 +124,11 @@ impl Writer<'_> {
     /// One swap is atomic as it is, and needs no journal.
     fn swap_one(&self, slot: &mut Slot<'_>) -> Result<Option<Token>> {
         let (subject, expected) = (&slot.subject, slot.before.expected());
+        let spool = slot.file.as_ref().and_then(|file| file.spool);
         let content = slot.file.as_mut().and_then(|file| file.content.as_mut());
         let swapped = if subject.is_file() {
-            self.files.swap_if(subject, expected, content.map(|new| &**new), self.gate)?
+            let new = spool.map(Payload::Spool).or(content.map(|new| Payload::Bytes(new)));
+            self.files.swap_if(subject, expected, new, self.gate)?
         } else {
             let mut new = None;
             if let Some(content) = content {

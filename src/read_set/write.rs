@@ -1,11 +1,14 @@
 //! Writing through a set.
 
 use std::collections::BTreeSet;
+use std::io::{self, Read};
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use super::ReadSet;
+use crate::error::At;
 use crate::evidence::{Detail, Reading, Record, Seen};
 use crate::guard::{Edit, Intent, Landed, Writer, update};
+use crate::sources::file::Spool;
 use crate::verdict::HeldBy;
 use crate::{Error, ErrorKind, Freshness, Result, Source, Subject, ToSubject, Verdict, Written};
 
@@ -19,6 +22,20 @@ impl ReadSet {
     /// Drift in other subjects does not refuse it.
     pub fn write(&self, subject: impl ToSubject, content: impl AsRef<[u8]>) -> Result<Written> {
         self.swap(&self.subject(subject)?, Intent::Replace(content.as_ref()), None)
+    }
+
+    /// As [`ReadSet::write`], with content of any size. A large file is not held in memory.
+    pub fn write_from(&self, subject: impl ToSubject, mut content: impl Read) -> Result<Written> {
+        const MAX_IN_MEMORY: u64 = 8 << 20;
+        let (subject, mut start) = (self.subject(subject)?, Vec::new());
+        let limit = if subject.is_file() { MAX_IN_MEMORY } else { u64::MAX };
+        let path = self.sources.root().locate(subject.as_str());
+        content.by_ref().take(limit).read_to_end(&mut start).at(subject.as_str())?;
+        if (start.len() as u64) < limit {
+            return self.swap(&subject, Intent::Replace(&start), None);
+        }
+        let spool = Spool::new(&path, io::Cursor::new(start).chain(content)).at(&path)?;
+        self.swap(&subject, Intent::Stream(&spool), None)
     }
 
     /// Replaces the one occurrence of `old`, if its lines are as the set read them,

@@ -138,6 +138,15 @@ pub(crate) fn reserve(file: &File, len: u64) -> io::Result<()> {
     }
 }
 
+pub(crate) fn reopen_unnamed(file: &File) -> io::Result<File> {
+    File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))
+}
+
+/// Has the kernel start to write out the file from `offset` on, and does not wait for it.
+pub(crate) fn start_writeback(file: &File, offset: u64) {
+    let _ = rustix::fs::fadvise(file, offset, None, rustix::fs::Advice::DontNeed);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

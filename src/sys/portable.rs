@@ -82,3 +82,9 @@ pub(crate) fn reserve(_: &File, _len: u64) -> io::Result<()> {
 pub(crate) fn is_on_local_disk(_: &File, _: &Stamp) -> bool {
     false
 }
+
+pub(crate) fn reopen_unnamed(_: &File) -> io::Result<File> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn start_writeback(_: &File, _: u64) {}

@@ -34,6 +34,7 @@ mod read_set;
 mod reading;
 mod retries;
 mod serialised;
+mod streams;
 mod support;
 mod surroundings;
 mod writes;

@@ -30,7 +30,13 @@ pub fn rows(card: &mut Scorecard) -> Result {
     let read = r#""$0" --scope a read a >/dev/null"#;
     row("`read`, 512 MiB", "`b3sum` of standard input", read, "b3sum <a")?;
     let durable = "dd bs=1M conv=fsync status=none <a >staged && mv staged b && sync .";
-    row("`write`, 512 MiB", "`dd`, fsync, rename, fsync", r#""$0" --scope a write c <a"#, durable)
+    row("`write`, 512 MiB", "`dd`, fsync, rename, fsync", r#""$0" --scope a write c <a"#, durable)?;
+    card.limit("Peak memory of `write`, 512 MiB", 64e6, || {
+        let (project, _) = files.as_ref().map_err(ToString::to_string)?;
+        let script = r#"cat a | env time --format %M "$0" --scope a write c 2>&1"#;
+        Ok(project.run_program("sh", &["-c", script, INSTALLED], "")?.trim().parse::<f64>()?
+            * 1024.0)
+    })
 }
 
 fn create() -> Result<(Project, TempDir)> {

@@ -1,11 +1,12 @@
 //! Writing into the file itself, where a rename would not leave the same file.
 
 use std::fs;
-use std::io::{self, Seek, Write};
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
 use super::holders::Holder;
 use super::leftovers::copy_places;
+use super::payload::Payload;
 use super::read;
 use super::stage::{OWNER_ONLY, Staged};
 use super::swap::{Step, Stop, token_of};
@@ -25,10 +26,10 @@ pub(super) struct Backup {
 
 impl Backup {
     /// Also reserves the space that the target will take.
-    pub fn new(target: &Target, new: &[u8]) -> Result<Backup> {
+    pub fn new(target: &Target, new: Payload<'_>) -> Result<Backup> {
         let (_staged, path) = keep_copy(&target.beside.target, new).at(&target.path)?;
         let backup = Backup { path, is_needed: false, _staged };
-        sys::reserve(&target.file, new.len() as u64).at(&target.path)?;
+        sys::reserve(&target.file, new.len()).at(&target.path)?;
         Ok(backup)
     }
 }
@@ -43,7 +44,8 @@ impl Drop for Backup {
 }
 
 /// Writes and syncs. After the inner error, the target may be half written.
-pub(super) fn overwrite(target: &Target, new: &[u8]) -> Step<io::Result<()>> {
+pub(super) fn overwrite<'a>(target: &Target, new: impl Into<Payload<'a>>) -> Step<io::Result<()>> {
+    let new = new.into();
     let (mut file, path) = (&*target.file, &target.beside.target);
     let lease = exclude_others(target)?;
     let is_at_path = sys::stat(path).is_ok_and(|now| now.stamp.inode == target.status.stamp.inode);
@@ -51,12 +53,12 @@ pub(super) fn overwrite(target: &Target, new: &[u8]) -> Step<io::Result<()>> {
         return Err(Stop::Refused);
     }
     file.rewind().at(path)?;
-    let written = file.write_all(new).and_then(|()| file.set_len(new.len() as u64));
+    let written = new.write_to(file).and_then(|()| file.set_len(new.len()));
     drop(lease);
     Ok(written.and_then(|()| sys::sync(file)))
 }
 
-pub(super) fn write(target: &Target, mut backup: Backup, new: &[u8]) -> Step<Token> {
+pub(super) fn write(target: &Target, mut backup: Backup, new: Payload<'_>) -> Step<Token> {
     let (file, path) = (&*target.file, &target.beside.target);
     if let Err(error) = overwrite(target, new)? {
         backup.is_needed = true;
@@ -82,11 +84,11 @@ fn exclude_others(target: &Target) -> Step<Option<Lease>> {
     }
 }
 
-fn keep_copy(target: &Path, new: &[u8]) -> io::Result<(Staged, PathBuf)> {
+fn keep_copy(target: &Path, new: Payload<'_>) -> io::Result<(Staged, PathBuf)> {
     let mut failure = io::Error::from(io::ErrorKind::PermissionDenied);
     for copy in copy_places(target) {
         let folder = copy.parent().unwrap_or(&copy);
-        let kept = Staged::new(folder, OWNER_ONLY, new).and_then(|mut staged| {
+        let kept = new.stage(folder, OWNER_ONLY).and_then(|mut staged| {
             sys::sync(&staged.file)?;
             staged.publish(&copy)?;
             sys::sync_folder(folder).inspect_err(|_| drop(fs::remove_file(&copy)))?;

@@ -8,6 +8,7 @@ mod leftovers;
 mod lock;
 #[cfg(all(test, target_os = "linux"))]
 mod model;
+mod payload;
 pub(crate) mod read;
 mod rename;
 mod stage;
@@ -18,6 +19,7 @@ mod target;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::payload::{Payload, Spool};
 use crate::error::{At, is_absence};
 use crate::evidence::{Expected, Grade, Observation, Token};
 use crate::sources::{Sink, Swap};
@@ -106,7 +108,7 @@ impl Files {
         &self,
         subject: &Subject,
         expected: Option<Expected<'_>>,
-        new: Option<&[u8]>,
+        new: Option<Payload<'_>>,
         gate: &dyn Fn() -> Result<()>,
     ) -> Result<Swap> {
         let expected = expected.map(|expected| expected.digest);
@@ -148,6 +150,6 @@ impl Source for Files {
         expected: Option<Expected<'_>>,
         new: Option<&[u8]>,
     ) -> Result<Swap> {
-        self.swap_if(subject, expected, new, &|| Ok(()))
+        self.swap_if(subject, expected, new.map(Payload::Bytes), &|| Ok(()))
     }
 }

@@ -31,6 +31,11 @@ impl Staged {
         Ok(staged)
     }
 
+    /// Opens it again for reading. Unlike its own descriptor, that does not count as a writer.
+    pub fn reopen(&self) -> io::Result<fs::File> {
+        self.temporary.as_ref().map_or_else(|| sys::reopen_unnamed(&self.file), fs::File::open)
+    }
+
     /// Names the file, which the caller has synced. Fails with `AlreadyExists` if the name is taken.
     ///
     /// It stays locked until dropped, so that no other writer builds on it

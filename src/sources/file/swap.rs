@@ -13,6 +13,7 @@ use super::batch;
 use super::holders::Wait;
 use super::in_place::{self, Backup, is_closed_folder};
 use super::leftovers::Beside;
+use super::payload::Payload;
 use super::rename;
 use super::stage::{OWNER_ONLY, Staged};
 use super::target::{Access, Target};
@@ -55,7 +56,7 @@ impl From<Error> for Stop {
 pub(super) fn swap(
     path: &Path,
     expected: Option<Digest>,
-    new: Option<&[u8]>,
+    new: Option<Payload<'_>>,
     gate: &dyn Fn() -> Result<()>,
 ) -> Result<Swap> {
     let mut request = Request::new(path, expected, new);
@@ -98,7 +99,7 @@ pub(super) fn with_retries<T>(
 struct Request<'a> {
     path: &'a Path,
     expected: Option<Digest>,
-    new: Option<&'a [u8]>,
+    new: Option<Payload<'a>>,
     wait: Wait,
     /// The target cannot be renamed, as when it is bind-mounted.
     is_pinned: bool,
@@ -108,12 +109,12 @@ struct Request<'a> {
 enum Prepared<'a> {
     Create(Staged, Beside),
     Replace(Staged, Target, Digest),
-    InPlace(Backup, Target, &'a [u8]),
+    InPlace(Backup, Target, Payload<'a>),
     Remove(Target),
 }
 
 impl<'a> Request<'a> {
-    fn new(path: &'a Path, expected: Option<Digest>, new: Option<&'a [u8]>) -> Request<'a> {
+    fn new(path: &'a Path, expected: Option<Digest>, new: Option<Payload<'a>>) -> Request<'a> {
         Request { path, expected, new, wait: Wait::default(), is_pinned: false }
     }
 
@@ -130,19 +131,19 @@ impl<'a> Request<'a> {
         let Some(expected) = self.expected else { return prepare_create(beside, new) };
         let target = Target::verify(path, beside, expected, Access::Write, &mut self.wait)?;
         if let Some(staged) = self.stage_replacement(&target, new)? {
-            return Ok(Prepared::Replace(staged, target, Digest::of(new)));
+            return Ok(Prepared::Replace(staged, target, new.digest()));
         }
         let target = target.into_writable()?;
         Ok(Prepared::InPlace(Backup::new(&target, new)?, target, new))
     }
 
     /// `None` if a rename would not leave the same file.
-    fn stage_replacement(&self, target: &Target, new: &[u8]) -> Result<Option<Staged>> {
+    fn stage_replacement(&self, target: &Target, new: Payload<'_>) -> Result<Option<Staged>> {
         let Target { status, beside, .. } = target;
         if self.is_pinned || !target.can_be_replaced() {
             return Ok(None);
         }
-        let staged = match Staged::new(beside.folder(), OWNER_ONLY, new) {
+        let staged = match new.stage(beside.folder(), OWNER_ONLY) {
             Err(error) if is_closed_folder(&error) => return Ok(None),
             staged => staged.at(self.path)?,
         };
@@ -185,9 +186,9 @@ pub(super) fn require_absent(beside: &Beside) -> Step<()> {
     if beside.recover()? { Ok(()) } else { Err(Stop::Again) }
 }
 
-fn prepare_create(beside: Beside, new: &[u8]) -> Step<Prepared<'static>> {
+fn prepare_create(beside: Beside, new: Payload<'_>) -> Step<Prepared<'static>> {
     require_absent(&beside)?;
-    let staged = Staged::new(beside.folder(), 0o666, new).at(&beside.target)?;
+    let staged = new.stage(beside.folder(), 0o666).at(&beside.target)?;
     sys::sync(&staged.file).at(&beside.target)?;
     Ok(Prepared::Create(staged, beside))
 }

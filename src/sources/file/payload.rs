@@ -1,0 +1,102 @@
+//! A file's new content: bytes in memory, or a stream that has been put on disk.
+
+use std::cell::Cell;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use super::hash::PIECE;
+use super::in_place::is_closed_folder;
+use super::stage::{OWNER_ONLY, Staged};
+use crate::{Digest, sys};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Payload<'a> {
+    Bytes(&'a [u8]),
+    Spool(&'a Spool),
+}
+
+impl<'a> From<&'a [u8]> for Payload<'a> {
+    fn from(bytes: &'a [u8]) -> Payload<'a> {
+        Payload::Bytes(bytes)
+    }
+}
+
+impl Payload<'_> {
+    pub(super) fn len(self) -> u64 {
+        match self {
+            Payload::Bytes(bytes) => bytes.len() as u64,
+            Payload::Spool(spool) => spool.len,
+        }
+    }
+
+    pub(super) fn digest(self) -> Digest {
+        match self {
+            Payload::Bytes(bytes) => Digest::of(bytes),
+            Payload::Spool(spool) => spool.digest,
+        }
+    }
+
+    pub(super) fn write_to(self, mut file: &File) -> io::Result<()> {
+        match self {
+            Payload::Bytes(bytes) => file.write_all(bytes),
+            Payload::Spool(Spool { reader, .. }) => {
+                let mut reader = reader;
+                reader.rewind().and_then(|()| io::copy(&mut reader, &mut file)).map(drop)
+            }
+        }
+    }
+
+    pub(super) fn stage(self, folder: &Path, mode: u32) -> io::Result<Staged> {
+        if let Payload::Spool(spool) = self
+            && (&*spool.folder, spool.mode) == (folder, mode)
+            && let Some(staged) = spool.staged.take()
+        {
+            return Ok(staged);
+        }
+        let staged = Staged::new(folder, mode, &[])?;
+        self.write_to(&staged.file).map(|()| staged)
+    }
+}
+
+/// Content that is too large for memory. It is staged as its target will most likely need it.
+pub(crate) struct Spool {
+    pub digest: Digest,
+    pub len: u64,
+    folder: PathBuf,
+    mode: u32,
+    staged: Cell<Option<Staged>>,
+    /// For a second attempt, or a write in place.
+    reader: File,
+}
+
+impl Spool {
+    pub fn new(target: &Path, mut content: impl Read) -> io::Result<Spool> {
+        /// The disk is set to work after this many bytes, so that the sync finds little left.
+        const WRITEBACK: u64 = 8 << 20;
+        let target = sys::follow_links(target)?;
+        let mut folder = target.parent().unwrap_or(&target).to_owned();
+        let mut mode = if target.exists() { OWNER_ONLY } else { 0o666 };
+        let staged = match Staged::new(&folder, mode, &[]) {
+            Err(error) if is_closed_folder(&error) => {
+                (folder, mode) = (std::env::temp_dir(), OWNER_ONLY);
+                Staged::new(&folder, mode, &[])?
+            }
+            staged => staged?,
+        };
+        let (mut hasher, mut piece, mut sent) =
+            (blake3::Hasher::new(), Vec::with_capacity(PIECE), 0);
+        while content.by_ref().take(PIECE as u64).read_to_end(&mut piece)? > 0 {
+            (&*staged.file).write_all(&piece)?;
+            hasher.update(&piece);
+            piece.clear();
+            if hasher.count() - sent >= WRITEBACK {
+                sys::start_writeback(&staged.file, sent);
+                sent = hasher.count();
+            }
+        }
+        let (digest, len, reader) =
+            (Digest(hasher.finalize().into()), hasher.count(), staged.reopen()?);
+        Ok(Spool { digest, len, folder, mode, staged: Cell::new(Some(staged)), reader })
+    }
+}
