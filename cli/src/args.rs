@@ -199,6 +199,19 @@ pub enum Command {
     },
     /// Show the config, root and state in use, and what needs attention
     Status,
+    /// List the work that an agent's commands destroyed, or put it back
+    #[command(after_help = "Examples:\n  drift-witness recover\n  drift-witness recover notes.md")]
+    Recover {
+        /// Files, or folders, to put back as they were last lost. What they replace is kept
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// This version from the list, and not the latest
+        #[arg(long)]
+        id: Option<String>,
+        /// Print the file, and change nothing
+        #[arg(long)]
+        print: bool,
+    },
     #[command(flatten)]
     Agents(AgentCommand),
     /// Print a shell's completion script

@@ -9,6 +9,7 @@ mod error;
 mod manifest;
 mod output;
 mod reads;
+mod recover;
 mod session;
 mod status;
 mod writes;
@@ -65,6 +66,9 @@ fn run(command: Command, options: Options, output: Output) -> Result<Exit> {
             status::check_effects(&session()?, &names)
         }
         Command::Status => status::status(&session()?),
+        Command::Recover { paths, id, print } => {
+            recover::run(&session()?, &paths, id.as_deref(), print)
+        }
         Command::Agents(command) => agents::run(command, &options, output),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -15,7 +15,10 @@ mod agent {
 
     pub fn parse(bytes: &[u8]) {
         let recognise =
-            |command: &str| shell::Script::parse(command).is_irreversible(&["npm publish"]);
+            |command: &str| shell::{
+        let script = Script::parse(command);
+        (script.irreversible_steps(&["npm publish"]), script.effects(), script.may_write())
+    };
         recognise(&String::from_utf8_lossy(bytes));
         for client in Client::ALL {
             match Event::read(bytes).and_then(|event| (client.parse)(&event)) {

@@ -37,6 +37,10 @@ impl Answer {
         self.and(Answer { warning, ..Answer::default() })
     }
 
+    pub(super) fn add(&mut self, other: Answer) {
+        *self = std::mem::take(self).and(other);
+    }
+
     pub(super) fn and(self, other: Answer) -> Answer {
         let join = |a: Option<String>, b| a.into_iter().chain(b).reduce(|a, b| a + "\n" + &b);
         Answer {
@@ -54,7 +58,13 @@ impl Agent {
         if answer.refusal.is_none() {
             return Ok(answer);
         }
-        Ok(answer.despite(self.remember(|memory| findings.iter().for_each(|it| memory.tell(it)))))
+        Ok(answer.despite(self.note_told(findings)))
+    }
+
+    /// Notes that an answer tells the model of `findings`.
+    pub(super) fn note_told(&self, findings: &[Verdict]) -> Result<()> {
+        self.remember(|memory| findings.iter().for_each(|finding| memory.tell(finding)))?;
+        self.note_shown(findings)
     }
 
     pub(super) fn refusal(
@@ -63,11 +73,21 @@ impl Agent {
         findings: &[Verdict],
         way_out: &str,
     ) -> Result<Answer> {
+        self.stop(what, &some_of(findings.iter().map(summary)), &list(findings), way_out)
+    }
+
+    /// Every refusal is made here. `facts` is one line, with none of a file's content.
+    pub(super) fn stop(
+        &self,
+        what: &str,
+        facts: &str,
+        listing: &str,
+        way_out: &str,
+    ) -> Result<Answer> {
         if !self.report_only {
-            let refusal = format!("drift-witness stopped {what}:\n{}\n{way_out}", list(findings));
+            let refusal = format!("drift-witness stopped {what}:\n{listing}\n{way_out}");
             return Ok(Answer { refusal: Some(refusal), ..Answer::default() });
         }
-        let facts = some_of(findings.iter().map(summary));
         let report = format!("would have refused {what}: {facts}");
         let (state, time) = (self.project.state(), jiff::Timestamp::now());
         let line = format!("{time:.0} {} {report}\n", Printable(&self.name));

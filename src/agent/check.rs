@@ -1,8 +1,10 @@
 //! Checking the whole scope: after a command, and before an irreversible step.
 
+use std::collections::BTreeSet;
+
 use super::memory::fingerprint;
 use super::{Agent, Answer};
-use crate::{Error, Freshness, ReadSet, ReasonKind, Result, Verdict, sys};
+use crate::{Error, Freshness, ReadSet, ReasonKind, Result, Subject, Verdict, sys};
 
 const STEP: &str = "this step once";
 const RETRY: &str = "If that does not affect this step, the same command will now go through.";
@@ -11,8 +13,7 @@ impl Agent {
     /// Tells the agent which of its reads have changed, unless it has been told already.
     pub fn changes(&self) -> Result<Answer> {
         let failure = self.witness_head()?;
-        // Only an irreversible step pays for following the manifest.
-        let mut findings = findings_of(&self.reads.clone().without_manifest())?;
+        let mut findings = self.findings()?;
         findings.extend(failure);
         let is_drift = |finding: &&Verdict| finding.freshness() == Freshness::Drifted;
         let memory = self.memory()?;
@@ -22,33 +23,52 @@ impl Agent {
             memory.keep_only(&findings, false);
             drift.clone().for_each(|finding| memory.tell(finding));
         });
-        Ok(Answer::notice("these have changed since they were read:", &news).despite(noted))
+        let notice = Answer::notice("these have changed since they were read:", &news);
+        Ok(self.deferred().and(notice).despite(noted.and_then(|()| self.note_shown(&news))))
     }
 
-    /// Refuses once over each change that the agent has not been told of, and each unknown.
+    /// The findings on the scope alone. Only an irreversible step pays for following the manifest.
+    pub(super) fn findings(&self) -> Result<Vec<Verdict>> {
+        findings_of(&self.reads.clone().without_manifest())
+    }
+
+    /// Refuses once over someone else's changes, even after a notice of them, and over each unknown.
     ///
-    /// It checks the scope, what the manifest says of it, and git's HEAD.
+    /// It checks the scope, what the manifest says of it, and git's HEAD. What the agent's own
+    /// commands changed refuses nothing. The second call passes, and so do later ones, even if
+    /// the same subjects have changed again.
     pub fn before_irreversible_step(&self) -> Result<Answer> {
+        self.gate(&["step"])
+    }
+
+    /// `steps` are the kinds of irreversible step that one call takes, in order.
+    pub(super) fn gate(&self, steps: &[&str]) -> Result<Answer> {
+        let Some(first) = steps.first() else { return Ok(Answer::default()) };
         let check = || {
             let failure = self.witness_head()?;
             let mut findings = findings_of(&self.reads)?;
             findings.extend(failure);
-            let memory = self.memory()?;
+            let present: BTreeSet<_> = findings.iter().map(topic).collect();
             // Forgetting can wait, and a full disk must not get in the way of a refusal.
             let _ = self.remember(|memory| memory.keep_only(&findings, true));
-            findings.retain(|finding| !memory.was_told(finding));
-            if findings.is_empty() {
-                return Ok(Answer::default());
+            let _ = self.amend_origins(|origins| origins.waived.retain(|it| present.contains(it)));
+            let origins = self.origins()?;
+            findings
+                .retain(|it| !origins.is_own_finding(it) && !origins.waived.contains(&topic(it)));
+            let topics = findings.iter().map(|finding| fingerprint(&topic(finding))).collect();
+            if !findings.is_empty() && !self.was_refused(first, &topics)? {
+                return Ok(self.once(self.refuse(STEP, &findings, RETRY)?, steps, &topics));
             }
-            self.refuse(STEP, &findings, RETRY)
+            let waived =
+                self.amend_origins(|origins| origins.waived.extend(findings.iter().map(topic)));
+            Ok(Answer::default().despite(waived.and_then(|()| self.forget_refusal(first))))
         };
         check().or_else(|error| self.refuse_blind(error))
     }
 
     /// A check that fails is an unknown too. The store cannot remember the refusal, so a file does.
     fn refuse_blind(&self, error: Error) -> Result<Answer> {
-        let name = format!("refused-{:016x}", fingerprint(&(&self.name, error.to_string())));
-        if sys::create_new(&self.project.state().join(name), 0o600).is_err() {
+        if sys::create_new(&self.marker(&error.to_string()), 0o600).is_err() {
             return Err(error);
         }
         let unknown = Verdict::failed(None, &error);
@@ -57,6 +77,12 @@ impl Agent {
             .refusal(STEP, &[unknown], RETRY)?
             .and(Answer { warning: Some(warning), ..Answer::default() }))
     }
+}
+
+/// What a finding is about, however often that changes.
+pub(super) fn topic(finding: &Verdict) -> (Option<Subject>, u64) {
+    let is_unknown = finding.freshness() == Freshness::Unknown;
+    (finding.subject().cloned(), fingerprint(&(finding.chain().last(), is_unknown)))
 }
 
 /// The findings on a set. It is an error if the set itself cannot be read.

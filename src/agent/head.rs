@@ -1,9 +1,9 @@
 //! The branch and commit that an agent is working on.
 
 use super::Agent;
-use crate::{Freshness, Result, Subject, Verdict};
+use crate::{Result, Subject, Verdict};
 
-fn head() -> Subject {
+pub(super) fn head() -> Subject {
     Subject::named("git:HEAD")
 }
 
@@ -22,24 +22,13 @@ impl Agent {
         Ok(failure.map(|error| Verdict::failed(Some(&head()), &error)))
     }
 
-    /// Whether HEAD is where the agent believes it to be, or has been told that it is.
-    pub(super) fn knows_head(&self) -> Result<bool> {
-        let report = self.reads.clone().without_manifest().verify_only([head()]);
-        Ok(match report.findings() {
-            [] => true,
-            [finding, ..] if finding.freshness() == Freshness::Drifted => {
-                self.memory()?.was_told(finding)
-            }
-            _ => false,
-        })
-    }
-
     /// Takes HEAD as it now is for the agent's own doing. If that fails, the agent is told that it moved.
-    pub(super) fn accept_head(&self) {
+    pub(super) fn accept_head(&self) -> Result<()> {
         let _ = self.reads.refresh(head());
+        self.amend_origins(|origins| origins.settle(&head()))
     }
 
-    fn is_in_git(&self) -> bool {
+    pub(super) fn is_in_git(&self) -> bool {
         self.project.root().ancestors().any(|folder| folder.join(".git").exists())
     }
 }

@@ -14,8 +14,8 @@ const NOTE: &str = "memory";
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Memory {
     told: Told,
-    /// Files as the agent's own commands left them. It has not seen these bytes, but they are its own.
-    pub made: BTreeMap<Subject, Digest>,
+    /// Format 1 kept here what [`Origins`](super::origin::Origins) keeps now.
+    unused: BTreeMap<Subject, Digest>,
     /// Files as they were when a read's text did not match them.
     pub doubted: BTreeMap<Subject, Digest>,
 }
@@ -34,15 +34,12 @@ impl Memory {
     }
 
     pub fn mentions(&self, subject: &Subject) -> bool {
-        self.told.mentions(subject)
-            || self.made.contains_key(subject)
-            || self.doubted.contains_key(subject)
+        self.told.mentions(subject) || self.doubted.contains_key(subject)
     }
 
     /// The agent has caught up with this subject.
     pub fn settle(&mut self, subject: &Subject) {
         self.told.settle(subject);
-        self.made.remove(subject);
         self.doubted.remove(subject);
     }
 }

@@ -27,11 +27,14 @@ mod head;
 mod hook;
 mod install;
 mod memory;
+mod once;
+mod origin;
 mod read;
 mod settings;
 mod shell;
 mod text;
 mod view;
+mod work;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -42,6 +45,7 @@ pub use install::SettingsEdit;
 pub use read::Shown;
 use shell::Script;
 pub use view::Output;
+pub use work::{Loss, LostWork};
 pub use write::{Chunk, Receipt, Write};
 
 use crate::project::Notes;

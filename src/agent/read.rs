@@ -63,7 +63,7 @@ pub(super) fn showable(file: &Snapshot) -> Option<&[u8]> {
 }
 
 /// Whether `digests` has the file as it now is, under any of its names.
-pub(super) fn is_in(digests: &BTreeMap<Subject, Digest>, file: &Snapshot) -> bool {
+fn is_in(digests: &BTreeMap<Subject, Digest>, file: &Snapshot) -> bool {
     let mut names = file.aliases().chain([file.subject()]);
     file.digest().is_some_and(|now| names.any(|name| digests.get(name) == Some(&now)))
 }
@@ -77,7 +77,8 @@ impl Agent {
             Shown::Missing => self.saw_absence(&mut file)?,
             Shown::Unchanged(_) if !file.drift().is_empty() => {
                 let lead = "the read showed nothing new, yet the file has changed. `cat` shows it:";
-                return Ok(Answer::notice(lead, &drift(&file)));
+                let findings = drift(&file);
+                return Ok(Answer::notice(lead, &findings).despite(self.note_shown(&findings)));
             }
             Shown::Lines(lines) | Shown::Unchanged(lines) => self.saw(&mut file, indices(lines))?,
             Shown::Text { lines, text, cut } => {
@@ -116,15 +117,19 @@ impl Agent {
     /// Records that these lines of the file, as it now is, were seen.
     pub(super) fn saw(&self, file: &mut Snapshot, lines: Range<usize>) -> Result<()> {
         file.accept(numbers(if showable(file).is_some() { lines } else { ALL }))?;
-        let memory = self.memory()?;
-        if !file.aliases().any(|name| memory.mentions(name)) {
+        let (memory, origins) = (self.memory()?, self.origins()?);
+        if !file.aliases().any(|name| memory.mentions(name) || origins.mentions(name)) {
             return Ok(());
         }
         let behind = file.drift();
         let is_caught_up = |name: &&Subject| behind.iter().all(|change| change.subject() != *name);
-        self.remember(|memory| {
-            file.aliases().filter(is_caught_up).for_each(|name| memory.settle(name))
-        })
+        self.settle(&Vec::from_iter(file.aliases().filter(is_caught_up)))
+    }
+
+    /// The agent has caught up with these subjects.
+    fn settle(&self, subjects: &[&Subject]) -> Result<()> {
+        self.remember(|memory| subjects.iter().for_each(|subject| memory.settle(subject)))?;
+        self.amend_origins(|origins| subjects.iter().for_each(|subject| origins.settle(subject)))
     }
 
     /// Records that `text` was seen where these lines are, which is drift until they are read again.
@@ -157,15 +162,15 @@ impl Agent {
         lines: Range<usize>,
     ) -> Result<()> {
         file.accept_version(content, numbers(lines))?;
+        self.settle(&Vec::from_iter(file.aliases()))?;
         self.remember(|memory| {
-            file.aliases().for_each(|subject| memory.settle(subject));
             memory.doubted.extend(file.digest().map(|now| (file.subject().clone(), now)));
         })
     }
 
     pub(super) fn saw_absence(&self, file: &mut Snapshot) -> Result<()> {
         file.accept_absence()?;
-        self.remember(|memory| file.aliases().for_each(|subject| memory.settle(subject)))
+        self.settle(&Vec::from_iter(file.aliases()))
     }
 
     /// Whether the file is as it was after the last read that did not match it. Then this read

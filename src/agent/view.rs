@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::Agent;
+use super::memory::fingerprint;
 use super::read::{ALL, showable};
 use super::shell::Viewing;
 use super::text::{self, BOM};
-use crate::Result;
+use crate::{Digest, Result, Snapshot};
 
 /// What the model got of a command's output. [`Agent::after_command`] takes it.
 ///
@@ -30,13 +33,49 @@ pub enum Output {
     Unreported,
 }
 
+/// What a view should show of a file as the command finds it. It holds no text.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Expected {
+    digest: Digest,
+    lines: Range<usize>,
+    /// Of each of them, without the space around it.
+    hashes: Vec<u64>,
+}
+
 impl Agent {
+    /// `None` unless the view comes before any step that may write, and shows one run of lines.
+    pub(super) fn expect(&self, view: &Viewing) -> Result<Option<Expected>> {
+        let file = if view.is_first { self.snapshot(&view.path)? } else { None };
+        let expected = |file: Snapshot| {
+            let content = str::from_utf8(showable(&file)?).ok()?;
+            let lines: Vec<_> = content.split_inclusive('\n').collect();
+            let selected = view.select(&lines)?;
+            let hashes = selected.iter().map(|at| line_hash(lines[*at])).collect();
+            let [lines] = runs(&selected, lines.len()).try_into().ok()?;
+            Some(Expected { digest: file.digest()?, lines, hashes })
+        };
+        Ok(file.and_then(expected))
+    }
+
     /// `is_alone` if the command prints nothing but this view.
-    pub(super) fn viewed(&self, view: &Viewing, output: &Output, is_alone: bool) -> Result<()> {
+    pub(super) fn viewed(
+        &self,
+        view: &Viewing,
+        expected: Option<&Expected>,
+        output: &Output,
+        is_alone: bool,
+    ) -> Result<()> {
         let Some(mut file) = self.snapshot(&view.path)?.filter(|_| *output != Output::Pending)
         else {
             return Ok(());
         };
+        // The file has changed since the view ran, so only the output has what was shown.
+        if let Some(expected) = expected.filter(|expected| Some(expected.digest) != file.digest()) {
+            return match expected.text_in(output, view.is_numbered) {
+                Some(text) => self.saw_other(&mut file, expected.lines.clone(), &text),
+                None => Ok(()),
+            };
+        }
         let is_complaint = |line: &str| line.starts_with(&format!("{}: ", view.program));
         if let Output::Whole(text) = output {
             let name = view.path.file_name().unwrap_or_default().to_string_lossy();
@@ -88,6 +127,34 @@ impl Agent {
         };
         runs(&seen, lines.len()).into_iter().try_for_each(|run| self.saw(&mut file, run))
     }
+}
+
+impl Expected {
+    /// The lines of the output that are these lines.
+    fn text_in(&self, output: &Output, is_numbered: bool) -> Option<String> {
+        let (Output::Whole(text) | Output::Cut { head: text, .. }) = output else { return None };
+        fn unnumbered(line: &str) -> &str {
+            let rest = line.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
+            rest.strip_prefix('\t').unwrap_or(rest)
+        }
+        // Clients drop blank lines at the ends of an output.
+        let blank = line_hash("");
+        let padding = || self.hashes.iter().filter(|hash| **hash == blank).map(|_| "");
+        let printed = text.lines().map(|line| if is_numbered { unnumbered(line) } else { line });
+        let lines: Vec<_> = padding().chain(printed).chain(padding()).collect();
+        let hashes: Vec<_> = lines.iter().map(|line| line_hash(line)).collect();
+        let first = hashes.windows(self.hashes.len().max(1)).position(|run| run == self.hashes)?;
+        Some(
+            lines[first..first + self.hashes.len()]
+                .iter()
+                .map(|line| format!("{line}\n"))
+                .collect(),
+        )
+    }
+}
+
+fn line_hash(line: &str) -> u64 {
+    fingerprint(&Vec::from_iter(line.trim_start_matches(BOM).split_whitespace()))
 }
 
 /// Leaves out of text whatever may be lost on its way to the model.

@@ -149,6 +149,14 @@ impl View {
         runs.collect()
     }
 
+    /// The lines of `now` that the reader was never shown, wherever they stood, counted from 1.
+    pub fn unseen_in(&self, now: &View) -> Vec<RangeInclusive<usize>> {
+        let seen = self.lines.iter().filter(|line| line.is_seen()).map(|line| line.hash());
+        let seen: std::collections::HashSet<_> = seen.collect();
+        let lines = now.lines.iter().map(|line| line.with_seen(seen.contains(&line.hash())));
+        View::new(lines.collect()).unseen()
+    }
+
     fn differences(&self, now: &View) -> Vec<Difference> {
         diff::differences(&self.lines, &now.lines)
     }

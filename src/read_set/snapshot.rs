@@ -1,7 +1,7 @@
 //! One look at a file, for a host that reads and writes by itself.
 
 use std::fmt;
-use std::ops::RangeBounds;
+use std::ops::{RangeBounds, RangeInclusive};
 
 use super::refresh::from_zero;
 use super::{Edit, ReadSet};
@@ -82,6 +82,18 @@ impl Snapshot {
     /// How it differs from what was read, once for each alias that differs.
     pub fn drift(&self) -> Vec<Change> {
         self.known.iter().filter_map(|record| record.drift(&self.now)).collect()
+    }
+
+    /// Its lines, counted from 1, that the set was never shown as they now are.
+    /// Where lines cannot be told apart, that is none or `1..=usize::MAX`.
+    pub fn unseen(&self) -> Vec<RangeInclusive<usize>> {
+        let of_record = |record: &Record| match record.view().zip(self.now.view()) {
+            _ if record.allows_overwrite(&self.now).is_ok() => Vec::new(),
+            Some((view, now)) => view.unseen_in(&now),
+            None => vec![1..=usize::MAX],
+        };
+        let fewest = self.known.iter().map(of_record).min_by_key(Vec::len);
+        fewest.unwrap_or_else(|| vec![1..=usize::MAX])
     }
 
     /// Why [`ReadSet::write`] would be refused, if it would.

@@ -134,7 +134,7 @@ impl<'a> Client<'a> {
 
     pub fn run(self, command: &str) -> Said {
         self.call(&self.command(command), || {
-            self.printed(&self.sandbox.shell(&format!("exec 2>&1; {command}")).out)
+            self.printed(&self.sandbox.bash(&format!("exec 2>&1; {command}")).out)
         })
     }
 

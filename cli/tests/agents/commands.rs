@@ -96,7 +96,7 @@ fn reading_part_of_a_change_and_editing_elsewhere_makes_no_news() {
         client.run("true").notes("lines 1-3 changed");
         client.read_lines("f", 1, 1).is_silent();
         client.edit("f", "six", "6").passes();
-        client.run(COMMIT).is_silent();
+        client.run("true").is_silent();
     });
 }
 
@@ -126,7 +126,8 @@ fn a_notice_of_many_changes_stays_within_what_clients_deliver() {
         let said = client.run("true");
         said.notes(" more");
         assert!(said.notice.len() < 9000);
-        client.run(COMMIT).is_silent();
+        client.run("true").is_silent();
+        assert!((1..9000).contains(&client.run("rm a-*").refusal.len()));
     });
 }
 
@@ -153,7 +154,7 @@ fn a_command_may_not_destroy_a_change_that_has_not_been_read() {
         }
         client.run("echo x >> sub/s; rm g").passes();
         client.read("sub/s");
-        client.run("rm -r sub").is_silent();
+        client.run("rm -r sub").warns("drift-witness recover sub/s");
         client.overwrite("sub/s", "anew\n").is_silent();
     });
 }
@@ -161,9 +162,9 @@ fn a_command_may_not_destroy_a_change_that_has_not_been_read() {
 #[test]
 fn a_command_may_replace_what_the_agents_last_one_wrote() {
     with("claude", |client, _| {
-        client.run("echo 1 > log; cat log").is_silent();
-        client.run("echo 2 > log").notes("log was modified");
-        client.run("echo 3 > log").passes();
+        client.run("seq 3 > log; cat log").is_silent();
+        client.run("seq 4 > log").notes("log was modified");
+        client.run("seq 5 > log").passes();
         client.run("rm log").is_silent();
     });
 }
@@ -177,6 +178,6 @@ fn a_notice_that_the_client_would_drop_is_not_counted_as_told() {
             .call(&client.command("make"), || json!({ "error": { "message": "cancelled" } }))
             .is_silent();
         client.before(&client.editing("f", "six", "6")).is_silent();
-        client.run(COMMIT).refuses("f was modified");
+        client.run("true").notes("f was modified");
     });
 }

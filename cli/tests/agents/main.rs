@@ -5,6 +5,7 @@ mod support;
 
 mod client;
 mod commands;
+mod corpus;
 mod faults;
 mod install;
 mod reads;

@@ -96,7 +96,7 @@ fn reads_and_head_survive_resume_and_compaction() {
 }
 
 #[test]
-fn the_state_holds_no_file_contents_and_no_command_text() {
+fn between_commands_the_state_holds_no_file_contents_and_no_command_text() {
     with_each(|client, sandbox| {
         sandbox.put("drift-witness.toml", "[agent]\nreport_only = true");
         sandbox.put("f", "secret one\nsecret two\n");
@@ -104,7 +104,8 @@ fn the_state_holds_no_file_contents_and_no_command_text() {
         change(sandbox, "f", "two", "2");
         client.before(&client.editing("f", "secret one", "secret 1"));
         client.before(&client.overwriting("f", "secret\n"));
-        client.before(&client.command("git commit -m secret"));
+        client.run("touch g # secret");
+        client.run("git commit -m secret");
         for file in sandbox.shell("find .git/drift-witness -type f").exits(0).out.lines() {
             let stored = std::fs::read(sandbox.path(file)).unwrap();
             assert!(!String::from_utf8_lossy(&stored).contains("secret"));

@@ -6,15 +6,55 @@ use crate::client::{COMMIT, Client, change, with, with_each};
 use crate::support::Sandbox;
 
 #[test]
-fn untold_drift_refuses_a_commit_once_and_again_if_it_changes_again() {
+fn a_refused_step_passes_when_repeated_and_so_do_later_ones_though_the_file_changes_again() {
     with_each(|client, sandbox| {
-        client.read("f");
+        client.run("tail -n 2 f").is_silent();
         change(sandbox, "f", "two", "2");
         client.run(COMMIT).refuses("f was modified");
         change(sandbox, "f", "2", "II");
-        client.run(COMMIT).refuses("2 | II");
-        client.run(COMMIT).is_silent();
+        client.run("git commit -q --allow-empty -m 'in other words'").notes("2 | II");
+        change(sandbox, "f", "II", "ii");
         client.before(&client.command("git push")).is_silent();
+        client.read("f");
+        change(sandbox, "f", "five", "5");
+        client.run(COMMIT).refuses("line 5 changed");
+    });
+}
+
+#[test]
+fn a_notice_does_not_let_a_step_through_and_nor_does_the_refusal_of_another() {
+    with_each(|client, sandbox| {
+        client.read("f");
+        change(sandbox, "f", "two", "2");
+        client.run("touch g").notes("f was modified");
+        client.run(COMMIT).refuses("f was modified");
+        client.run("git push").refuses("f was modified");
+        client.run("npm publish").refuses("f was modified");
+        client.run(COMMIT).is_silent();
+    });
+}
+
+#[test]
+fn drift_stays_someone_elses_through_a_formatter_and_a_stash() {
+    for commands in [&["sed -i s/six/6/ f"][..], &["git stash -q", "git stash pop -q"]] {
+        with("claude", |client, sandbox| {
+            client.read("f");
+            change(sandbox, "f", "two", "2");
+            commands.iter().for_each(|command| client.run(command).passes());
+            client.run(COMMIT).refuses("line 2 changed");
+        });
+    }
+}
+
+#[test]
+fn what_a_sub_agent_changes_is_its_conversations_own() {
+    with("claude", |parent, _| {
+        let child = Client { sub_agent: Some("child"), ..parent };
+        parent.read("f");
+        parent.read("g");
+        child.edit("f", "two", "2").is_silent();
+        child.run("sed -i s/two/2/ g && git commit -qm child g").is_silent();
+        parent.run("git commit -qam parent").passes();
     });
 }
 
@@ -46,7 +86,7 @@ fn head_is_witnessed_at_the_first_event() {
 }
 
 #[test]
-fn a_move_of_head_is_the_agents_own_only_during_a_git_command_that_can_move_it() {
+fn a_move_of_head_is_the_agents_own_only_during_a_command_that_can_move_it() {
     with("claude", |client, sandbox| {
         for command in ["sleep 1", "git status"] {
             client
@@ -55,6 +95,10 @@ fn a_move_of_head_is_the_agents_own_only_during_a_git_command_that_can_move_it()
         }
         sandbox.shell(COMMIT).exits(0);
         client.run("git switch -qc topic").notes("git:HEAD changed");
+        client.run(COMMIT).refuses("git:HEAD changed");
+        client.run(COMMIT).is_silent();
+        sandbox.put("../release", COMMIT);
+        client.run("sh ../release").notes("git:HEAD changed");
         client.run(COMMIT).is_silent();
     });
 }
@@ -76,16 +120,14 @@ fn head_is_followed_in_a_linked_work_tree_with_packed_refs_and_before_the_first_
 }
 
 #[test]
-fn an_output_whose_input_changed_refuses_the_step_once_for_each_change() {
+fn an_output_whose_input_changed_refuses_the_step_once() {
     with("claude", |client, sandbox| {
         sandbox.run(&["derive", "g", "--from", "f"]).exits(0);
         client.read("g");
-        for (old, new) in [("two", "2"), ("five", "5")] {
-            change(sandbox, "f", old, new);
-            client.run(COMMIT).refuses("g was derived from f");
-            client.run(COMMIT).is_silent();
-            client.run(COMMIT).is_silent();
-        }
+        change(sandbox, "f", "two", "2");
+        client.run(COMMIT).refuses("g was derived from f");
+        client.run(COMMIT).is_silent();
+        client.run(COMMIT).is_silent();
     });
 }
 
@@ -111,8 +153,7 @@ fn the_config_replaces_the_built_in_list_and_is_never_run() {
         let effect = "[effect.e]\ncommand = 'touch ran'\nexpect = 'change'\nperiod = '1h'";
         sandbox
             .put("drift-witness.toml", format!("[agent]\nirreversible = ['touch ran']\n{effect}"));
-        change(sandbox, "f", "five", "5");
-        before("npm publish").is_silent();
+        before("cargo publish").is_silent();
         before("touch ran").refuses("f was modified");
         assert!(!sandbox.path("ran").exists());
     });

@@ -92,7 +92,7 @@ fn an_edit_beside_a_change_passes_with_a_notice_and_does_not_bless_it() {
         client.read("f");
         change(sandbox, "f", "one", "zero\none");
         client.edit("f", "five", "5").notes("line 1 added");
-        client.run(COMMIT).is_silent();
+        client.run("true").is_silent();
         client.overwrite("f", "mine\n").refuses("(line 1 added)");
     });
 }

@@ -100,6 +100,10 @@ impl Sandbox {
         finish(self.program("git").args(args), "")
     }
 
+    pub fn bash(&self, script: &str) -> Ran {
+        finish(self.program("bash").args(["-c", script]), "")
+    }
+
     pub fn shell(&self, script: &str) -> Ran {
         finish(self.program("sh").args(["-c", script]), "")
     }

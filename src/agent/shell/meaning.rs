@@ -1,12 +1,8 @@
-//! Which commands cannot be undone, move HEAD, or destroy files.
+//! Which commands cannot be undone, or move HEAD.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Script, Step};
-
-/// Git's own options whose value is the next word.
-const GIT_OPTIONS: [&str; 6] =
-    ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
 
 /// If HEAD moves during one of these, someone else moved it. Any other may be an alias.
 const LEAVE_HEAD: [&str; 25] = [
@@ -38,16 +34,17 @@ const LEAVE_HEAD: [&str; 25] = [
 ];
 
 impl Script {
-    /// Whether it runs `git commit`, `git push` or one of `others`, such as `"npm publish"`.
+    /// Each `git commit`, `git push` and one of `others`, such as `"npm publish"`, that it runs.
     ///
-    /// A command that is too long or too deeply nested to read counts as one that does.
-    pub fn is_irreversible(&self, others: &[&str]) -> bool {
-        let is_irreversible = |step: &Step| {
-            matches!(step.git(), Some(("commit" | "push", _)))
-                || others.iter().any(|other| step.runs(other))
+    /// A command that is too long or too deeply nested to read counts as a step of its own kind.
+    pub fn irreversible_steps<'a>(&self, others: &[&'a str]) -> Vec<&'a str> {
+        let kind = |step: &Step| match step.git() {
+            Some(("commit", _)) => Some("git commit"),
+            Some(("push", _)) => Some("git push"),
+            _ => others.iter().copied().find(|other| step.runs(other)),
         };
-        self.is_opaque
-            || self.steps.iter().any(|step| is_irreversible(step) && !step.is_rehearsal())
+        let steps = self.steps.iter().filter(|step| !step.is_rehearsal()).filter_map(kind);
+        steps.chain(self.is_opaque.then_some("unreadable")).collect()
     }
 
     pub fn may_move_head(&self) -> bool {
@@ -66,37 +63,6 @@ impl Script {
         matches!(&self.views[..], [view] if view.steps == printing) && !self.is_opaque
     }
 
-    /// The files and folders that it removes.
-    pub fn removed(&self) -> Vec<PathBuf> {
-        let removed = |step: &Step| {
-            let arguments = match (step.program.as_str(), step.git()) {
-                ("rm" | "unlink", _) => &step.arguments[..],
-                (_, Some(("rm", rest))) if !step.has("--cached") && !step.has("-C") => rest,
-                _ => &[],
-            };
-            operands(arguments).filter_map(|path| step.locate(path)).collect::<Vec<_>>()
-        };
-        self.steps.iter().flat_map(removed).collect()
-    }
-
-    /// The files whose content it replaces.
-    pub fn replaced(&self) -> Vec<PathBuf> {
-        let replaced = |step: &Step| {
-            let mut paths: Vec<_> = operands(&step.arguments).collect();
-            match step.program.as_str() {
-                "tee" if !step.has("-a") && !step.has("--append") => {}
-                "cp" | "mv" if paths.len() == 2 && step.literal_arguments().is_some() => {
-                    paths.remove(0);
-                }
-                _ => paths.clear(),
-            }
-            paths.extend(step.truncates.iter().map(String::as_str));
-            paths.retain(|path| *path != "/dev/null");
-            paths.into_iter().filter_map(|path| step.locate(path)).collect::<Vec<_>>()
-        };
-        self.steps.iter().flat_map(replaced).collect()
-    }
-
     /// The text given to each `apply_patch`, and the folder that it runs in.
     pub fn patches(&self) -> impl Iterator<Item = (&Path, &str)> {
         self.steps.iter().filter(|step| step.program == "apply_patch").filter_map(|step| {
@@ -107,19 +73,6 @@ impl Script {
 }
 
 impl Step {
-    /// Git's subcommand and its arguments.
-    fn git(&self) -> Option<(&str, &[Option<String>])> {
-        let mut words = (self.program == "git").then_some(&self.arguments[..])?;
-        loop {
-            let (word, rest) = words.split_first()?;
-            words = match word.as_deref() {
-                Some(option) if GIT_OPTIONS.contains(&option) => rest.get(1..)?,
-                Some(command) if !command.starts_with('-') => return Some((command, rest)),
-                _ => rest,
-            };
-        }
-    }
-
     /// Whether it is the program and subcommands in `pattern`, with any options among them.
     fn runs(&self, pattern: &str) -> bool {
         let mut wanted = pattern.split_whitespace().peekable();
@@ -140,7 +93,7 @@ impl Step {
         wanted.peek().is_none()
     }
 
-    fn is_rehearsal(&self) -> bool {
+    pub(super) fn is_rehearsal(&self) -> bool {
         let mut before = "";
         self.arguments.iter().map(|word| word.as_deref().unwrap_or_default()).any(|word| {
             let is_message =
@@ -149,18 +102,6 @@ impl Step {
             matches!(word, "--dry-run" | "--help") && !is_message
         })
     }
-
-    fn has(&self, option: &str) -> bool {
-        self.arguments.iter().flatten().any(|word| word == option)
-    }
-}
-
-fn operands(arguments: &[Option<String>]) -> impl Iterator<Item = &str> {
-    arguments
-        .iter()
-        .flatten()
-        .map(String::as_str)
-        .filter(|word| !word.is_empty() && !word.starts_with('-'))
 }
 
 #[cfg(test)]
@@ -190,7 +131,9 @@ mod tests {
             &deep,
         ] {
             assert!(
-                Script::parse(command).is_irreversible(&["terraform apply", "npm publish"]),
+                !Script::parse(command)
+                    .irreversible_steps(&["terraform apply", "npm publish"])
+                    .is_empty(),
                 "{command:.80}"
             );
         }
@@ -210,7 +153,10 @@ mod tests {
             "grep -r 'npm publish' .",
             "",
         ] {
-            assert!(!Script::parse(command).is_irreversible(&["npm publish"]), "{command}");
+            assert!(
+                Script::parse(command).irreversible_steps(&["npm publish"]).is_empty(),
+                "{command}"
+            );
         }
     }
 }

@@ -1,11 +1,17 @@
 //! What a shell command does, as far as its text tells. Nothing here runs anything.
 
+mod arguments;
+mod effects;
+mod git;
 mod meaning;
 mod parse;
+mod reading;
 mod viewer;
 
 use std::path::PathBuf;
 
+pub(super) use effects::Effect;
+pub(super) use git::{GitStep, Pathspecs, Revision};
 pub(super) use viewer::Viewing;
 
 /// The simple commands of a shell command line, wherever in it they stand.
@@ -14,6 +20,8 @@ pub(super) struct Script {
     steps: Vec<Step>,
     /// Some of it was past the parser's limits, and may do anything.
     is_opaque: bool,
+    /// Its steps may not be all that it runs or writes: it has a syntax error, say, or an `eval`.
+    is_unclear: bool,
     pub views: Vec<Viewing>,
 }
 
@@ -28,6 +36,12 @@ struct Step {
     sink: Sink,
     /// The files that its redirections empty.
     truncates: Vec<String>,
+    /// The files that they add to.
+    appends: Vec<String>,
+    /// One of them may write a file, whose name may not be known.
+    redirects_to_file: bool,
+    /// The program is given by a path of its own, and so may be anything.
+    is_local: bool,
     here_document: Option<String>,
 }
 

@@ -61,7 +61,10 @@ impl Walker {
         let options = ParseOptions::new().progress_callback(&mut in_time);
         match is_ready.then(|| parser.parse_with_options(&mut text, None, Some(options))).flatten()
         {
-            Some(tree) => self.walk(tree.root_node(), source, depth),
+            Some(tree) => {
+                self.script.is_unclear |= tree.root_node().has_error();
+                self.walk(tree.root_node(), source, depth);
+            }
             None => self.script.is_opaque = true,
         }
     }
@@ -87,6 +90,8 @@ impl Walker {
         }
         match node.kind() {
             "command" => self.command(node, source, depth + 1),
+            // One that stands before its command, or after a function.
+            "file_redirect" => self.script.is_unclear |= may_write(node, source),
             "subshell" => self.folder = folder,
             "command_substitution" | "process_substitution" => {
                 self.folder = folder;
@@ -137,7 +142,10 @@ impl Walker {
             }
             _ => None,
         };
+        // What `xargs` adds, and what `env` or `time` is told, is not among the arguments.
+        self.script.is_unclear |= words.len() > arguments.len() + 1;
         if let Some(inner) = inner {
+            self.script.is_unclear |= arguments.contains(&None);
             return self.nested(&inner, depth);
         }
         let (folder, arguments) = (self.folder.clone(), arguments.to_vec());
@@ -149,6 +157,7 @@ impl Walker {
             program: program.into(),
             arguments,
             folder,
+            is_local: words.first().into_iter().flatten().any(|path| is_local(path)),
             ..Step::default()
         });
     }
@@ -168,6 +177,7 @@ impl Walker {
         }
         let Some(last) = self.script.steps.len().checked_sub(1).filter(|last| *last >= first)
         else {
+            self.script.is_unclear = true;
             return;
         };
         // The grammar hangs a redirection on a whole list, where the shell means its last command.
@@ -190,11 +200,17 @@ impl Walker {
             if is_output && !operator.starts_with(">&") {
                 self.hide(first);
             }
-            if ![">>", "&>>", ">&"].iter().any(|other| operator.starts_with(other)) {
-                let target =
-                    node.child_by_field_name("destination").and_then(|word| literal(word, source));
-                self.script.steps[last].truncates.extend(target);
+            let target =
+                node.child_by_field_name("destination").and_then(|word| literal(word, source));
+            let step = &mut self.script.steps[last];
+            match operator.trim_start_matches('&') {
+                append if append.starts_with(">>") => step.appends.extend(target),
+                other if !other.starts_with(">&") => step.truncates.extend(target),
+                _ => {}
             }
+        }
+        if node.kind() == "file_redirect" {
+            self.script.steps[last].redirects_to_file |= may_write(node, source);
         }
         // What follows a here-document's marker on its line is parsed as part of it.
         for child in children(node) {
@@ -212,6 +228,20 @@ impl Walker {
             }
         }
     }
+}
+
+/// Whether a redirection may write to a file, and not just to another descriptor or to nowhere.
+fn may_write(redirect: Node<'_>, source: &str) -> bool {
+    let written = source.get(redirect.byte_range()).unwrap_or(">");
+    let Some((_, target)) = written.split_once('>') else { return false };
+    let is_descriptor =
+        |text: &str| text.trim().bytes().all(|it| it.is_ascii_digit() || it == b'-');
+    !(target.strip_prefix('&').is_some_and(is_descriptor)
+        || target.trim_start_matches('>').trim() == "/dev/null")
+}
+
+fn is_local(program: &str) -> bool {
+    program.contains('/') && !program.starts_with("/bin/") && !program.starts_with("/usr/bin/")
 }
 
 fn children(node: Node<'_>) -> Vec<Node<'_>> {

@@ -12,12 +12,14 @@ pub struct Viewing {
     pub program: String,
     /// Each line comes after its number, as `cat -n` prints it.
     pub is_numbered: bool,
+    /// No step before it may write, so it shows the file as the command finds it.
+    pub is_first: bool,
     filters: Vec<Filter>,
     pub(super) steps: usize,
 }
 
 #[derive(Clone, Debug)]
-enum Filter {
+pub(super) enum Filter {
     Numbers,
     /// These lines of its input, counted from 0.
     Lines(Vec<Range<usize>>),
@@ -51,11 +53,15 @@ impl Viewing {
 }
 
 pub(super) fn views(steps: &[Step]) -> Vec<Viewing> {
-    let pipelines = steps.split_inclusive(|step| step.sink != Sink::NextStep);
-    pipelines.filter_map(views_of).flatten().collect()
+    let (mut views, mut is_first) = (Vec::new(), true);
+    for pipeline in steps.split_inclusive(|step| step.sink != Sink::NextStep) {
+        views.extend(views_of(pipeline, is_first).into_iter().flatten());
+        is_first &= !pipeline.iter().any(Step::may_write);
+    }
+    views
 }
 
-fn views_of(pipeline: &[Step]) -> Option<Vec<Viewing>> {
+fn views_of(pipeline: &[Step], is_first: bool) -> Option<Vec<Viewing>> {
     let (first, rest) =
         pipeline.split_first().filter(|_| pipeline[pipeline.len() - 1].sink == Sink::Model)?;
     let (filter, files) = viewer(first)?;
@@ -77,6 +83,7 @@ fn views_of(pipeline: &[Step]) -> Option<Vec<Viewing>> {
             path: first.locate(file)?,
             program,
             is_numbered,
+            is_first,
             filters,
             steps: pipeline.len(),
         })
@@ -85,7 +92,7 @@ fn views_of(pipeline: &[Step]) -> Option<Vec<Viewing>> {
 }
 
 /// What the step lets through, and the files that it reads.
-fn viewer(step: &Step) -> Option<(Filter, Vec<&str>)> {
+pub(super) fn viewer(step: &Step) -> Option<(Filter, Vec<&str>)> {
     let span = |lines: Range<usize>| Filter::Lines(vec![lines]);
     let mut words = step.literal_arguments()?.into_iter();
     let (mut options, mut files) = (Vec::new(), Vec::new());

@@ -4,8 +4,7 @@ use super::plan::Plan;
 use super::{Receipt, Write};
 use crate::agent::read::{ALL, drift};
 use crate::agent::text::{self, Folded};
-use crate::agent::{Agent, Answer};
-use crate::tools::common::ELSEWHERE;
+use crate::agent::{Agent, Answer, Output};
 use crate::{Result, Snapshot};
 
 impl Agent {
@@ -22,13 +21,18 @@ impl Agent {
                 continue;
             };
             if let Some(text) = write.whole_text() {
-                answer = answer.and(self.overwrote(&mut file, text, plan.as_ref(), receipt)?);
+                answer =
+                    answer.and(self.overwrote(write, &mut file, text, plan.as_ref(), receipt)?);
             } else if matches!(write, Write::Delete { .. }) {
+                self.finish(&self.as_command(write.path()), &Output::Unreported, &mut answer)?;
                 if file.digest().is_none() {
                     self.saw_absence(&mut file)?;
+                    self.note_own(write, &file, false)?;
                 }
-            } else if let Some(plan) = plan.or_else(|| Plan::in_hindsight(write, &file, receipt)) {
-                answer = answer.and(self.edited(write, file, &plan, receipt)?);
+            } else if let Some(plan) = plan {
+                answer = answer.and(self.edited(write, file, &plan, receipt, true)?);
+            } else if let Some(plan) = Plan::in_hindsight(write, &file, receipt) {
+                answer = answer.and(self.edited(write, file, &plan, receipt, false)?);
             }
         }
         Ok(answer)
@@ -50,6 +54,7 @@ impl Agent {
 
     fn overwrote(
         &self,
+        write: &Write,
         file: &mut Snapshot,
         text: &str,
         plan: Option<&Plan>,
@@ -68,30 +73,32 @@ impl Agent {
             |result: &&str| result.lines().map(str::trim_end).eq(text.lines().map(str::trim_end));
         if holds(text) || receipt.result.as_deref().filter(is_stripped).is_some_and(holds) {
             self.saw(file, ALL)?;
+            self.note_own(write, file, plan.is_some_and(|plan| plan.before.is_none()))?;
         } else if plan.is_none_or(|plan| plan.before != file.digest()) {
             self.saw_version(file, text.as_bytes(), ALL)?;
         }
-        let found = receipt.original.as_ref().filter(|text| !text.is_empty());
-        let found = found.map(|original| text::loose_digest(original.as_bytes()));
-        if found.is_none()
-            || plan.is_none_or(|plan| plan.may_restyle || plan.loose_digest_before == found)
-        {
-            return Ok(Answer::default());
-        }
-        let lost = format!(
-            "drift-witness: {} was changed by someone else while this write was waiting, \
-             and the write has replaced that change.",
-            file.subject()
-        );
-        Ok(Answer { notice: Some(lost.clone()), warning: Some(lost), refusal: None })
+        let is_news = |original: &&String| {
+            let found = Some(text::loose_digest(original.as_bytes()));
+            // A client's rendering of what is not UTF-8 cannot be compared.
+            let is_comparable = |plan: &Plan| !plan.may_restyle || !original.contains('\u{fffd}');
+            !original.is_empty()
+                && **original != text
+                && plan.is_some_and(|plan| is_comparable(plan) && plan.loose_digest_before != found)
+        };
+        Ok(match receipt.original.as_ref().filter(is_news) {
+            Some(original) => self.replaced_while_waiting(write.path(), original),
+            None => Answer::default(),
+        })
     }
 
+    /// Unless the call `was_announced`, nobody has noted whose work the file held before it.
     fn edited(
         &self,
         write: &Write,
         mut file: Snapshot,
         plan: &Plan,
         receipt: &Receipt,
+        was_announced: bool,
     ) -> Result<Answer> {
         let source =
             write.destination().map(|_| self.snapshot(write.path())).transpose()?.flatten();
@@ -104,11 +111,15 @@ impl Agent {
         if file.digest().is_none() || !(has_happened || is_explained) {
             return Ok(Answer::default());
         }
+        let was_read = file.aliases().next().is_some();
         if let Some(edit) = plan.made(&file, is_explained) {
             file.accept_edit(&edit, source.as_ref())?;
         }
         if let Some(mut source) = source.filter(Snapshot::is_absent) {
             self.saw_absence(&mut source)?;
+        }
+        if was_announced && (is_explained || (was_read && file.drift().is_empty())) {
+            self.note_own(write, &file, false)?;
         }
         if !plan.was_drifted {
             return Ok(Answer::default());
@@ -118,9 +129,6 @@ impl Agent {
         if is_explained {
             self.remember(|memory| elsewhere.iter().for_each(|finding| memory.tell(finding)))?;
         }
-        Ok(Answer::notice(
-            ELSEWHERE,
-            if self.habits.drops_early_notices { &elsewhere } else { &[] },
-        ))
+        self.tell_of_elsewhere(if self.habits.drops_early_notices { elsewhere } else { Vec::new() })
     }
 }

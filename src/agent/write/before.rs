@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Write;
 use super::plan::Plan;
-use crate::agent::read::{drift, is_in};
+use crate::agent::read::drift;
 use crate::agent::{Agent, Answer};
 use crate::tools::common::{ELSEWHERE, WHOLE_FILE, way_out};
 use crate::{Result, Snapshot, Subject, Verdict};
@@ -16,14 +16,16 @@ impl Agent {
     /// file being as it was read, if it was. An edit takes only its own lines being so.
     pub fn before_write(&self, writes: &[Write]) -> Result<Answer> {
         self.begin()?;
+        let mut answer = self.catch_up();
         let (mut plans, mut objections, mut elsewhere) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut files, mut unseen_deletes) = (Vec::new(), Vec::new());
         for write in writes {
             if let Some(path) = write.destination()
                 && let Some(file) = self.target(path, &mut objections)?
             {
                 objections.extend(self.against_overwrite(&file)?);
             }
-            let Some(file) = self.target(write.path(), &mut objections)? else {
+            let Some(mut file) = self.target(write.path(), &mut objections)? else {
                 plans.push(Plan::default());
                 continue;
             };
@@ -32,27 +34,44 @@ impl Agent {
                 objections.extend(self.against_overwrite(&file)?);
             } else if matches!(write, Write::Delete { .. }) {
                 objections.extend(self.against_delete(&file)?);
+                unseen_deletes.extend(file.against_overwrite().map(|_| write.path()));
             } else if file.digest().is_none() {
                 objections.extend(self.untold(drift(&file).pop())?);
                 objections.extend(self.against_namesakes(write)?);
             } else {
-                objections.extend(against_edit(&file, &plan));
+                let objection = against_edit(&file, &plan);
+                let is_known = objection.is_some() && self.knows_lines(write, &mut file)?;
+                objections.extend(objection.filter(|_| !is_known));
                 let drift = drift(&file);
                 plan.was_drifted = !drift.is_empty();
                 elsewhere.extend(drift);
             }
             plans.push(plan);
+            files.push(file);
         }
-        let mut answer = self.object("this write", &objections)?;
+        answer.add(self.object("this write", &objections)?);
+        for path in unseen_deletes.into_iter().filter(|_| objections.is_empty()) {
+            answer.add(self.before_command(&self.as_command(path))?);
+        }
         if answer.refusal.is_some() {
             return Ok(answer);
         }
         self.notes.amend(&self.plans_note(writes), |note| *note = Some(plans))?;
+        self.note_targets(writes, &files)?;
         if objections.is_empty() && !self.habits.drops_early_notices {
-            self.remember(|memory| elsewhere.iter().for_each(|finding| memory.tell(finding)))?;
-            answer = Answer::notice(ELSEWHERE, &elsewhere);
+            answer.add(self.tell_of_elsewhere(elsewhere)?);
         }
         Ok(answer)
+    }
+
+    /// The notice of an edit that lands beside others' changes.
+    pub(super) fn tell_of_elsewhere(&self, mut drift: Vec<Verdict>) -> Result<Answer> {
+        if !drift.is_empty() {
+            let origins = self.origins()?;
+            drift.retain(|finding| !origins.is_own_finding(finding));
+            self.note_told(&drift)?;
+        }
+        Ok(Answer::notice(ELSEWHERE, &drift))
     }
 
     /// Refuses `what` if there are objections, and says how to clear them.
@@ -101,7 +120,7 @@ impl Agent {
         let Some(change) = drift(file).pop().filter(|_| file.digest().is_some()) else {
             return Ok(None);
         };
-        Ok((!is_in(&self.memory()?.made, file)).then_some(change))
+        Ok((!self.origins()?.is_own_finding(&change)).then_some(change))
     }
 
     /// Given a path that does not exist, a client may edit another file whose path ends with it.

@@ -2,7 +2,9 @@
 
 mod after;
 mod before;
+mod ownership;
 mod plan;
+mod quoted;
 mod replace;
 
 use std::path::{Path, PathBuf};

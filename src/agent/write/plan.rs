@@ -106,7 +106,7 @@ impl Plan {
     }
 }
 
-fn find(write: &Write, content: &[u8]) -> Option<Found> {
+pub(super) fn find(write: &Write, content: &[u8]) -> Option<Found> {
     match write {
         Write::Edit { old, new, everywhere, .. } => replace::find(content, old, new, *everywhere),
         Write::Patch { chunks, .. } => {

@@ -1,0 +1,89 @@
+//! What a command says that it does to files. It serves only to refuse early: what it really did
+//! is found from the bytes.
+
+use std::path::PathBuf;
+
+use super::arguments::Arguments;
+use super::git::GitStep;
+use super::{Script, Step};
+
+/// Paths are relative to where the script starts, and may have wildcards.
+#[derive(Clone, Debug)]
+pub enum Effect {
+    Remove {
+        path: PathBuf,
+        is_recursive: bool,
+    },
+    Replace(PathBuf),
+    Append(PathBuf),
+    /// A copy or a move.
+    Transfer {
+        sources: Vec<PathBuf>,
+        target: PathBuf,
+        /// Whether the target is a folder to put them in. `None` if that is so when it exists.
+        into_folder: Option<bool>,
+        clobbers: bool,
+    },
+    Git {
+        folder: PathBuf,
+        step: GitStep,
+    },
+}
+
+impl Script {
+    /// In the order of the steps.
+    pub fn effects(&self) -> Vec<Effect> {
+        self.steps.iter().flat_map(Step::effects).collect()
+    }
+}
+
+impl Step {
+    fn effects(&self) -> Vec<Effect> {
+        let located = |words: &[String]| -> Vec<PathBuf> {
+            let files = words.iter().filter(|word| !word.starts_with("/dev/"));
+            files.filter_map(|word| self.locate(word)).collect()
+        };
+        let parse = |valued| Arguments::new(&self.arguments, valued);
+        let (mut replaced, mut appended) = (self.truncates.clone(), self.appends.clone());
+        let mut effects = Vec::new();
+        match self.program.as_str() {
+            "rm" | "unlink" | "shred" => {
+                let arguments = parse(&[]);
+                let is_recursive = arguments.has(&["-r", "-R", "--recursive"]);
+                let remove = |path| Effect::Remove { path, is_recursive };
+                effects.extend(located(&arguments.known(0)).into_iter().map(remove));
+            }
+            "tee" if parse(&[]).has(&["-a", "--append"]) => appended.extend(parse(&[]).known(0)),
+            "tee" => replaced.extend(parse(&[]).known(0)),
+            "truncate" => replaced.extend(parse(&["-s", "--size", "-r", "--reference"]).known(0)),
+            "dd" => {
+                let operands = parse(&[]).known(0);
+                replaced.extend(
+                    operands.iter().filter_map(|it| it.strip_prefix("of=")).map(Into::into),
+                );
+            }
+            "cp" | "mv" | "install" | "ln" => {
+                let valued = ["-t", "--target-directory", "-S", "--suffix", "-m", "-o", "-g"];
+                effects.extend(self.transfer(&Arguments::new(&self.arguments, &valued)));
+            }
+            _ => effects.extend(self.git_effects()),
+        }
+        let replaced = located(&replaced).into_iter().map(Effect::Replace);
+        replaced.chain(located(&appended).into_iter().map(Effect::Append)).chain(effects).collect()
+    }
+
+    fn transfer(&self, arguments: &Arguments<'_>) -> Option<Effect> {
+        let mut operands = arguments.operands.clone();
+        let folder = arguments.values(&["-t", "--target-directory"]).pop();
+        let target = folder.or_else(|| operands.pop()?)?;
+        let into_folder = match arguments.has(&["-T", "--no-target-directory"]) {
+            true => Some(false),
+            false => (folder.is_some() || operands.len() > 1).then_some(true),
+        };
+        let is_careful = arguments.has(&["-n", "--no-clobber", "-b", "--backup", "-u", "--update"]);
+        let clobbers =
+            if self.program == "ln" { arguments.has(&["-f", "--force"]) } else { !is_careful };
+        let sources = operands.into_iter().flatten().filter_map(|word| self.locate(word)).collect();
+        Some(Effect::Transfer { sources, target: self.locate(target)?, into_folder, clobbers })
+    }
+}

@@ -1,0 +1,113 @@
+//! One look at a file or a symlink that may be at risk.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::marks::Lines;
+use crate::{Digest, sys};
+
+/// A larger file is not read, and so is not copied.
+pub(super) const MAX_FILE_BYTES: u64 = 32 << 20;
+/// The most that is copied before one command.
+pub(super) const MAX_TOTAL_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Kind {
+    /// With its permissions.
+    File(u32),
+    Link,
+    /// The `.git` of a nested repository, which stands for its commits.
+    Repository,
+}
+
+/// What `lstat` says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Stat {
+    pub kind: Kind,
+    pub size: u64,
+    pub mtime: i64,
+    pub ctime: i64,
+    pub inode: u64,
+    /// Any later change must alter it.
+    pub is_settled: bool,
+}
+
+impl Stat {
+    /// `None` if nothing that holds work is there.
+    pub fn of(path: &Path) -> Option<Stat> {
+        let link = path.symlink_metadata().ok()?;
+        if link.is_symlink() {
+            let since = link.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+            let (size, time) = (link.len(), since.as_nanos() as i64);
+            let kind = Kind::Link;
+            return Some(Stat {
+                kind,
+                size,
+                mtime: time,
+                ctime: time,
+                inode: 0,
+                is_settled: false,
+            });
+        }
+        if link.is_dir() {
+            // Of a repository's files, this one is written once and for all.
+            let objects = path.ends_with(".git").then(|| path.join("objects/info"))?;
+            let sys::Stamp { mtime, inode, .. } = sys::stat(&objects).ok()?.stamp;
+            let kind = Kind::Repository;
+            return Some(Stat { kind, size: 0, mtime: 0, ctime: mtime, inode, is_settled: true });
+        }
+        let status = sys::stat(path).ok().filter(|status| status.other.is_none())?;
+        let sys::Stamp { size, mtime, ctime, inode, .. } = status.stamp;
+        let is_settled = status.stamp.is_settled(sys::now());
+        Some(Stat { kind: Kind::File(status.mode), size, mtime, ctime, inode, is_settled })
+    }
+
+    /// Whether the content must be what it was when this was taken.
+    pub fn vouches_for(&self, now: &Stat) -> bool {
+        self.is_settled && self == now
+    }
+
+    /// Whether it looks like the same file with more at its end.
+    pub fn has_grown_into(&self, now: &Stat) -> bool {
+        self.inode == now.inode && self.size < now.size
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Content {
+    /// `None` if it is past a limit or cannot be read. Its stat then stands for it.
+    pub bytes: Option<Vec<u8>>,
+    pub digest: Digest,
+}
+
+impl Content {
+    pub fn read(path: &Path, stat: &Stat) -> Content {
+        let bytes = match stat.kind {
+            Kind::File(_) if stat.size <= MAX_FILE_BYTES => read_file(path, stat.size),
+            Kind::Link => path.read_link().ok().map(|to| to.into_os_string().into_encoded_bytes()),
+            _ => None,
+        };
+        bytes.map_or_else(|| Content::opaque(stat), Content::of)
+    }
+
+    pub fn of(bytes: Vec<u8>) -> Content {
+        Content { digest: Digest::of(&bytes), bytes: Some(bytes) }
+    }
+
+    /// A move leaves it as it is.
+    pub fn opaque(Stat { size, mtime, inode, .. }: &Stat) -> Content {
+        Content { bytes: None, digest: Digest::of(format!("{size} {mtime} {inode}")) }
+    }
+
+    pub fn lines(&self) -> Lines {
+        self.bytes.as_deref().map_or_else(|| Lines::opaque(self.digest.as_bytes()), Lines::of)
+    }
+}
+
+fn read_file(path: &Path, size: u64) -> Option<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    sys::open(path, false).ok()?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
+    (bytes.len() as u64 <= MAX_FILE_BYTES).then_some(bytes)
+}
