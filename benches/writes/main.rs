@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench writes [FILTER]` runs the rows whose names contain the filter.
 
+mod batch;
 mod plain;
 mod race;
 mod rival;
@@ -12,6 +13,7 @@ mod support;
 fn main() -> support::Result {
     if support::is_benchmarking() {
         speed::print()?;
+        batch::print()?;
         race::print()?;
     }
     Ok(())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._native import Verdict
+    from ._records import Fault
 
 
 class Error(Exception):
@@ -13,6 +14,9 @@ class Error(Exception):
 
     findings: tuple[Verdict, ...] = ()
     """The verdicts behind a drifted, unknown or refused step."""
+
+    faults: tuple[Fault, ...] = ()
+    """For a batch, every step at fault. An `OSError` from a batch has them too."""
 
     filename: str | None = None
     """The file that it is about. For `Indeterminate`, where the bytes were set aside."""

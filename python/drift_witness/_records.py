@@ -109,3 +109,33 @@ class Probe:
     prefix: str
     preconditions: Preconditions
     reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Content:
+    """One version of a file: its BLAKE3 in hex, and its bytes unless it is past 64 MiB."""
+
+    digest: str
+    bytes: bytes | None
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """What a batch did to one file. `before` is None if it was created, `after` if removed.
+
+    `notice` is what others changed elsewhere in an edited file, in words. It is still drift.
+    """
+
+    subject: str
+    moved_from: str | None
+    before: Content | None
+    after: Content | None
+    notice: str | None
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why the step of a batch at `index`, counted from 0, cannot be taken."""
+
+    index: int
+    message: str

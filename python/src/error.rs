@@ -35,7 +35,19 @@ pub fn invalid(message: impl Display) -> Error {
 }
 
 pub fn exception(py: Python<'_>, error: &Error) -> PyErr {
-    convert(py, error).unwrap_or_else(|failure| failure)
+    let converted = convert(py, error).and_then(|exception| with_faults(py, exception, error));
+    converted.unwrap_or_else(|failure| failure)
+}
+
+fn with_faults(py: Python<'_>, exception: PyErr, error: &Error) -> PyResult<PyErr> {
+    if !error.faults().is_empty() {
+        let class = py.import("drift_witness._records")?.getattr("Fault")?;
+        let faults =
+            error.faults().iter().map(|fault| class.call1((fault.index, fault.to_string())));
+        let faults = PyTuple::new(py, faults.collect::<PyResult<Vec<_>>>()?)?;
+        exception.value(py).setattr("faults", faults)?;
+    }
+    Ok(exception)
 }
 
 /// PyO3's own `PanicException` is no `Exception`, and would pass every ordinary handler.
@@ -84,13 +96,16 @@ fn of_system(py: Python<'_>, error: &Error, kind: io::ErrorKind) -> PyResult<PyE
         return Ok(PyMemoryError::new_err(error.to_string()));
     }
     // On Windows the system's number is not an errno.
-    let (errno, text) = match cause.and_then(io::Error::raw_os_error).filter(|_| cfg!(unix)) {
-        Some(errno) => (errno, py.import("os")?.call_method1("strerror", (errno,))?.extract()?),
-        None => (
-            py.import("errno")?.getattr(errno_name(kind))?.extract()?,
-            cause.map_or_else(|| error.to_string(), io::Error::to_string),
-        ),
-    };
+    let (errno, text): (i32, String) =
+        match cause.and_then(io::Error::raw_os_error).filter(|_| cfg!(unix)) {
+            Some(errno) => (errno, py.import("os")?.call_method1("strerror", (errno,))?.extract()?),
+            None => (
+                py.import("errno")?.getattr(errno_name(kind))?.extract()?,
+                cause.map_or_else(|| error.to_string(), io::Error::to_string),
+            ),
+        };
+    // The system's words would tell of only one step of a batch.
+    let text = if error.faults().is_empty() { text } else { error.to_string() };
     // `OSError` picks the subclass from the number.
     let filename = error.path().map(|path| path.as_os_str());
     Ok(PyErr::from_value(py.get_type::<PyOSError>().call1((errno, text, filename))?))

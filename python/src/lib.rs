@@ -2,6 +2,7 @@
 //! without the GIL, and converts what comes back. No rule of judgement lives here.
 
 mod arguments;
+mod batch;
 mod call;
 mod claim;
 mod effect;
@@ -22,6 +23,7 @@ mod witness;
 mod _native {
     #[pymodule_export]
     pub(crate) use crate::{
+        batch::{Applied, Batch},
         claim::{Claim, Claims},
         effect::{Effect, History},
         finding::Verdict,
@@ -42,6 +44,7 @@ mod _native {
 const _: () = {
     use _native::*;
     type Classes = (
+        (Applied, Batch),
         (Claim, Claims, Effect, History, Graph, Manifest, Plan, Project),
         (Reader, ReadSet, Git, Http, S3, Report, Verdict, Witness, Written),
     );

@@ -8,6 +8,7 @@ use drift_witness::{self as dw};
 use pyo3::prelude::*;
 
 use crate::arguments::{Content, FsPath, choice, transformation};
+use crate::batch::{Applied, Batch};
 use crate::call::run;
 use crate::names::{Name, Names, texts};
 use crate::records::{self, Reduced, quote};
@@ -218,6 +219,15 @@ impl ReadSet {
     /// Delete a subject if the set has seen all of it as it now is.
     fn remove(&self, py: Python<'_>, subject: Name) -> PyResult<Written> {
         run(py, || self.set.remove(subject.0).map(Written))
+    }
+
+    /// Take every step of a batch, or none. A dry run makes every check, and changes nothing.
+    ///
+    /// The exception's `faults` has every step at fault.
+    #[pyo3(signature = (batch, *, dry_run = false))]
+    fn apply(&self, py: Python<'_>, batch: &Batch, dry_run: bool) -> PyResult<Applied> {
+        let apply = if dry_run { dw::ReadSet::dry_run } else { dw::ReadSet::apply };
+        run(py, || batch.with(|batch| apply(&self.set, batch)).map(Applied))
     }
 
     /// Replace a subject with `transform(content)`, where the content is None if it is absent.

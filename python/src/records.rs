@@ -30,7 +30,11 @@ pub fn export<'py>(py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
     PACKAGE.get_or_try_init(py, import)?.bind(py).getattr(name)
 }
 
-fn record<'py>(py: Python<'py>, name: &str, fields: impl PyCallArgs<'py>) -> PyResult<Object<'py>> {
+pub fn record<'py>(
+    py: Python<'py>,
+    name: &str,
+    fields: impl PyCallArgs<'py>,
+) -> PyResult<Object<'py>> {
     export(py, name)?.call1(fields)
 }
 

@@ -115,6 +115,10 @@ pub(crate) fn is_wrong_access(error: &io::Error) -> bool {
     Errno::from_io_error(error) == Some(Errno::BADF)
 }
 
+pub(crate) fn is_out_of_descriptors(error: &io::Error) -> bool {
+    Errno::from_io_error(error) == Some(Errno::MFILE)
+}
+
 /// Inspecting what was displaced and syncing the folder each take a descriptor. To
 /// lack one now is a plain failure; to lack it then would leave the outcome in doubt.
 pub(crate) fn require_free_descriptor() -> io::Result<()> {

@@ -100,6 +100,10 @@ pub(crate) fn is_wrong_access(_: &io::Error) -> bool {
     false
 }
 
+pub(crate) fn is_out_of_descriptors(_: &io::Error) -> bool {
+    false
+}
+
 pub(crate) fn require_free_descriptor() -> io::Result<()> {
     Ok(())
 }

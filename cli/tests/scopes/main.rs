@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod batches;
 mod damage;
 mod input;
 mod migration;

@@ -24,7 +24,7 @@ pub(crate) use recover::{may_be_in_batch, wait_for_batch};
 use super::holders::Wait;
 use super::swap::with_retries;
 use crate::evidence::Token;
-use crate::{Digest, Error, Result};
+use crate::{Digest, Error, ErrorKind, Result, sys};
 
 /// What a batch does to one name. With neither an origin nor content, it removes it.
 pub(crate) struct Part<'a> {
@@ -66,6 +66,16 @@ pub(crate) fn swap_all(
     });
     outcome.map_err(|last| {
         faults.push(last);
+        let lacks_descriptors =
+            |error: &Error| error.downcast_cause().is_some_and(sys::is_out_of_descriptors);
+        if faults.iter().any(lacks_descriptors) {
+            let message = format_args!(
+                "Nothing was written: a batch keeps two descriptors open for each of its {} files, \
+                 and the process has too few. Split the batch, or raise `ulimit -n`",
+                parts.len()
+            );
+            return vec![Error::new(ErrorKind::TooLarge, message)];
+        }
         faults
     })
 }

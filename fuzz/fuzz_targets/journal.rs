@@ -1,0 +1,23 @@
+//! The journal of a batch, as a read finds it beside a file that is absent.
+
+#![no_main]
+
+mod scratch;
+
+use drift_witness::{Digest, ErrorKind};
+
+libfuzzer_sys::fuzz_target!(|journal: &[u8]| {
+    let folder = scratch::folder();
+    let marker = folder.join(format!(".drift-witness-{:.24}.batch.tmp", Digest::of("absent")));
+    std::fs::write(&marker, journal).unwrap();
+    std::fs::write(folder.join("f"), "").unwrap();
+    match drift_witness::track(folder.join("absent")) {
+        Ok(_) => assert!(!marker.exists()),
+        Err(error) => {
+            assert_eq!(error.kind(), ErrorKind::Unfinished, "{error}");
+            scratch::assert_printable(error);
+        }
+    }
+    // It has no marker, so no journal may touch it.
+    assert_eq!(std::fs::read(folder.join("f")).unwrap(), b"");
+});
