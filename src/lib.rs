@@ -36,6 +36,7 @@
 //! | Need | See | Feature |
 //! |---|---|---|
 //! | Git refs, URLs, objects, or a database row of your own | [`sources`], [`Source`] | none, `http`, `object`, `s3` |
+//! | Several files or a patch, changed all or none | [`Batch`] | none |
 //! | What was derived from something that changed | [`Manifest`] | none |
 //! | Read sets that outlive a process | `Project` | `store`, or `bundled` to build SQLite too |
 //! | Reservations, and probes of a job's effect | the modules `claim` and `effect` | `store` |

@@ -58,7 +58,7 @@ use crate::{AsSource, Result, Source, Subject, ToSubject, Trust};
 /// | Names | [`glob`](Self::glob), [`list`](Self::list) | [`refresh_glob`](Self::refresh_glob), [`refresh_list`](Self::refresh_list) |
 /// | What the host read itself | [`adopt`](Self::adopt) | [`adopt_lines`](Self::adopt_lines), [`Snapshot::accept`] |
 /// | Other witnesses | [`insert`](Self::insert), [`merge`](Self::merge) | [`require`](Self::require) |
-/// | Writes | [`update`](Self::update); [`edit`](Self::edit) and [`Snapshot::accept_edit`], outside their own lines | [`adopt_write`](Self::adopt_write), [`adopt_remove`](Self::adopt_remove) |
+/// | Writes | [`update`](Self::update); [`edit`](Self::edit), a [`Batch`]'s edits and [`Snapshot::accept_edit`], outside their own lines | [`adopt_write`](Self::adopt_write), [`adopt_remove`](Self::adopt_remove) |
 ///
 /// [`write`](Self::write) and [`remove`](Self::remove) are refused over a change. A lost claim is never accepted.
 #[derive(Clone)]
