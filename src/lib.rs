@@ -38,6 +38,7 @@
 //! | Git refs, URLs, objects, or a database row of your own | [`sources`], [`Source`] | none, `http`, `object`, `s3` |
 //! | Several files or a patch, changed all or none | [`Batch`] | none |
 //! | What was derived from something that changed | [`Manifest`] | none |
+//! | File tools for a model | the module [`tools`] | none |
 //! | Read sets that outlive a process | `Project` | `store`, or `bundled` to build SQLite too |
 //! | Reservations, and probes of a job's effect | the modules `claim` and `effect` | `store` |
 //! | The policy for a coding agent's tools | the module `agent` | `agent` |
@@ -73,8 +74,7 @@ pub mod sources;
 mod store;
 mod subject;
 mod sys;
-#[cfg(feature = "agent")]
-mod tools;
+pub mod tools;
 mod util;
 mod verdict;
 mod witness;

@@ -214,9 +214,21 @@ pub enum Command {
     },
     #[command(flatten)]
     Agents(AgentCommand),
+    /// Serve file tools that lose nobody's changes to an MCP client, over standard input and output
+    #[command(after_help = "Example:\n  claude mcp add files -- drift-witness mcp .")]
+    Mcp(Mcp),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(drift-witness completions bash)")]
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Mcp {
+    /// The folder that the tools stay inside [default: this one, or with a scope the project's root]
+    pub folder: Option<PathBuf>,
+    /// The most that one read or listing shows [default: 24000]
+    #[arg(long, value_name = "BYTES")]
+    pub max_read: Option<usize>,
 }
 
 #[derive(Args)]

@@ -7,6 +7,7 @@ mod child;
 mod claims;
 mod error;
 mod manifest;
+mod mcp;
 mod output;
 mod reads;
 mod recover;
@@ -33,7 +34,9 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    let output = Output { json: options.json, quiet: options.quiet };
+    // The standard output of `mcp` is the protocol's alone.
+    let json = options.json && !matches!(command, Command::Mcp(_));
+    let output = Output { json, quiet: options.quiet };
     ExitCode::from(run(command, options, output).unwrap_or_else(|error| output.error(error)).0)
 }
 
@@ -70,6 +73,7 @@ fn run(command: Command, options: Options, output: Output) -> Result<Exit> {
             recover::run(&session()?, &paths, id.as_deref(), print)
         }
         Command::Agents(command) => agents::run(command, &options, output),
+        Command::Mcp(arguments) => mcp::serve(&arguments, &options),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), args::NAME, &mut script);

@@ -41,6 +41,7 @@ use std::path::{Path, PathBuf};
 
 pub use answer::Answer;
 pub use clients::Client;
+pub use command::is_irreversible;
 pub use install::SettingsEdit;
 pub use read::Shown;
 use shell::Script;

@@ -21,7 +21,7 @@ use crate::{Digest, Error, ErrorKind, Hunk, Subject};
 
 /// Larger texts are witnessed whole.
 pub(crate) const MAX_BYTES: usize = 64 << 20;
-const MAX_LINES: usize = 2_000_000;
+pub(crate) const MAX_LINES: usize = 2_000_000;
 
 /// Every line, for [`View::of`] and [`View::read_again`].
 pub(crate) const ALL: Range<usize> = 0..usize::MAX;

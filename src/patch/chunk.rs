@@ -33,6 +33,12 @@ pub(super) fn extend(chunks: &mut Vec<Chunk>, line: &str) -> Option<()> {
 }
 
 impl Chunk {
+    /// The lines that it expects to find.
+    pub(crate) fn old_text(&self) -> Vec<u8> {
+        let old = self.lines.iter().filter(|(role, _)| *role != Role::Added);
+        old.flat_map(|(_, text)| text.bytes().chain([b'\n'])).collect()
+    }
+
     /// The chunk that undoes this one.
     #[must_use]
     pub fn reversed(&self) -> Chunk {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::{Reading, Record};
-use crate::lines::{Edited, Splices};
+use crate::lines::{ALL, Edited, Splices, View};
 use crate::{Digest, Result};
 
 /// An edit as line hashes, to check before the host makes it and to record afterwards.
@@ -37,6 +37,17 @@ impl Edit {
         let Edited { content: result, splices } = Edited::new(content, replacements)?;
         let (before, after) = (Digest::of(content), Digest::of(&result));
         Some((Edit { before, after, splices, is_loose: false }, result))
+    }
+
+    /// The edit that turns `before` into `after`, whose writer has seen the new lines. `None` past the limits.
+    pub(crate) fn between(before: &[u8], after: &[u8]) -> Option<Edit> {
+        let splices = Splices::between(&View::of(before, ALL)?, after, true)?;
+        Some(Edit {
+            before: Digest::of(before),
+            after: Digest::of(after),
+            splices,
+            is_loose: false,
+        })
     }
 
     /// The hash of the edit's result.

@@ -154,11 +154,13 @@ impl ReadSet {
     }
 
     pub(super) fn require_required(&self) -> Result<()> {
+        crate::cancel::check()?;
         if !self.storage.may_require() {
             return Ok(());
         }
         let required = self.select(|record| record.required.then(|| record.clone()))?;
-        let (findings, _) = self.check_records(&required, None)?;
+        // A claim may be kept outside the root that file tools are fenced in.
+        let (findings, _) = crate::sys::fenced(None, || self.check_records(&required, None))?;
         match findings.iter().map(Verdict::freshness).max() {
             None => Ok(()),
             Some(Freshness::Drifted) => Err(Error::not_written(ErrorKind::Refused, findings)),

@@ -9,7 +9,7 @@ use crate::error::{At, is_absence};
 use crate::evidence::{Observation, Token};
 use crate::sources::Sink;
 use crate::subject::{GLOB, LIST, Names, Root};
-use crate::{Result, Source, Subject};
+use crate::{Result, Source, Subject, sys};
 
 /// A folder's stamp has no write barrier and says nothing of subfolders, so every check lists.
 pub(crate) struct Listings(pub Root);
@@ -49,12 +49,14 @@ impl Source for Listings {
 
 /// `None` if there is no such folder. A listing that cannot be finished is an error.
 pub(super) fn entries(root: &Root, folder: &Path) -> Result<Option<Vec<DirEntry>>> {
-    let listed = fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let list = |folder: &Path| fs::read_dir(folder)?.collect::<std::io::Result<Vec<_>>>();
+    let listed = sys::pin_target(folder).and_then(|pinned| list(&pinned));
+    let is_listed = |entry: &DirEntry| !root.is_own(&folder.join(entry.file_name()));
     match listed {
         // Platforms differ in what they call listing a file.
         Err(error) if is_absence(&error) || folder.components().as_path().is_file() => Ok(None),
-        listed => Ok(Some(
-            listed.at(folder)?.into_iter().filter(|entry| !root.is_own(&entry.path())).collect(),
-        )),
+        // A glob must get past a symlink that leads out of a fence.
+        Err(error) if sys::is_outside(&error) => Ok(None),
+        listed => Ok(Some(listed.at(folder)?.into_iter().filter(is_listed).collect())),
     }
 }

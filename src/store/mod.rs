@@ -158,7 +158,9 @@ impl Store {
         let is_hopeless = timeout < TIMEOUT && self.is_stalled.load(Relaxed);
         let deadline = Deadline::after(if is_hopeless { Duration::ZERO } else { timeout });
         if !self.path.exists() {
-            schema::create(&self.path).map_err(|error| unwritable(self.explain(error)))?;
+            // The state may lie outside the root that file tools are fenced in.
+            crate::sys::fenced(None, || schema::create(&self.path))
+                .map_err(|error| unwritable(self.explain(error)))?;
         }
         let _turn = Turn::wait(self.folder(), deadline);
         let done = self.transact(true, deadline, work);

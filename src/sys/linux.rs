@@ -110,7 +110,7 @@ pub(crate) fn create_unnamed(folder: &Path, mode: u32) -> io::Result<File> {
         return Err(io::ErrorKind::Unsupported.into());
     }
     Ok(rustix::fs::open(
-        folder,
+        &*super::pin_target(folder)?,
         OWN_MARK | OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC,
         Mode::from_raw_mode(mode),
     )?
@@ -120,7 +120,7 @@ pub(crate) fn create_unnamed(folder: &Path, mode: u32) -> io::Result<File> {
 /// Names a file from [`create_unnamed`]. Fails if the name is taken.
 pub(crate) fn give_name(file: &File, path: &Path) -> io::Result<()> {
     let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
-    Ok(rustix::fs::linkat(CWD, handle, CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    Ok(rustix::fs::linkat(CWD, handle, CWD, &*super::pin(path)?, AtFlags::SYMLINK_FOLLOW)?)
 }
 
 /// Reserves blocks for `len` bytes without changing the content, where the filesystem can.

@@ -5,6 +5,8 @@ mod child;
 pub(crate) mod clock;
 #[cfg(unix)]
 mod descriptor;
+mod fence;
+pub(crate) mod fs;
 mod handle;
 #[cfg(target_os = "linux")]
 mod holders;
@@ -35,6 +37,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 pub(crate) use child::{Output, Process, TimedOut, git_command};
 #[cfg(unix)]
 use descriptor::Descriptor;
+use fence::pin;
+pub(crate) use fence::{fenced, is_outside, pin_target};
 pub(crate) use handle::Handle;
 pub(crate) use links::{follow_links, real_entry, real_path};
 #[cfg(not(target_os = "linux"))]

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, FileType, Mode, OFlags, RawMode, RenameFlags, Stat, XattrFlags};
 use rustix::io::{Errno, retry_on_intr};
 
-use super::{FOLDER, Handle, OWN_MARK, Status};
+use super::{FOLDER, Handle, OWN_MARK, Status, pin, pin_target};
 use crate::sys::Stamp;
 
 #[inline]
@@ -86,7 +86,8 @@ impl Folder {
 pub(crate) fn open(path: &Path, writable: bool) -> io::Result<File> {
     let access = if writable { OFlags::RDWR | OWN_MARK } else { OFlags::RDONLY };
     let flags = access | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    Ok(retry_on_intr(|| rustix::fs::open(path, flags, Mode::empty()))?.into())
+    let path = pin_target(path)?;
+    Ok(retry_on_intr(|| rustix::fs::open(&*path, flags, Mode::empty()))?.into())
 }
 
 pub(crate) fn create_new(path: &Path, mode: u32) -> io::Result<File> {
@@ -97,7 +98,7 @@ pub(crate) fn create_new(path: &Path, mode: u32) -> io::Result<File> {
         .create_new(true)
         .custom_flags(mark)
         .mode(mode)
-        .open(path)
+        .open(&*pin(path)?)
 }
 
 /// Reads from `offset` into the spare capacity of `buffer`.
@@ -142,7 +143,7 @@ pub(crate) fn sync(file: &File) -> io::Result<()> {
 }
 
 fn rename_with(from: &Path, to: &Path, flags: RenameFlags) -> io::Result<()> {
-    match rustix::fs::renameat_with(CWD, from, CWD, to, flags) {
+    match rustix::fs::renameat_with(CWD, &*pin(from)?, CWD, &*pin(to)?, flags) {
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Err(io::ErrorKind::Unsupported.into()),
         renamed => Ok(renamed?),
     }
@@ -175,7 +176,7 @@ pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
 
 /// Leaves a few words under a name, in one step and without a data block.
 pub(crate) fn leave_note(path: &Path, text: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(text, path)
+    std::os::unix::fs::symlink(text, &*pin(path)?)
 }
 
 /// Gives `to` the owner, extended attributes and mode of `from`.
@@ -234,7 +235,7 @@ fn whole(fill: impl Fn(&mut [u8]) -> Result<usize, Errno>) -> Result<Vec<u8>, Er
 
 /// Deletes a file that others may have open. Its name is free at once.
 pub(crate) fn unlink(path: &Path) -> io::Result<()> {
-    std::fs::remove_file(path)
+    super::fs::remove_file(path)
 }
 
 pub(crate) fn is_mine(status: &Status) -> bool {

@@ -2,12 +2,13 @@
 //!
 //! `cargo bench -p drift-witness-cli --bench commands [FILTER]` runs the rows whose names contain
 //! the filter. `DRIFT_WITNESS_TREE` names a tree to copy instead of generating one. It needs `ninja`,
-//! `b3sum` and GNU `time`. With `DRIFT_WITNESS_COLD` set, one row drops the machine's caches, which takes root.
+//! `b3sum`, GNU `time` and npm. With `DRIFT_WITNESS_COLD` set, one row drops the machine's caches, which takes root.
 
 mod crowd;
 mod hooks;
 mod huge;
 mod manifest;
+mod mcp;
 mod scopes;
 #[path = "../../../benches/support/mod.rs"]
 mod support;
@@ -35,6 +36,7 @@ fn main() -> Result {
     huge::rows(&mut card)?;
     manifest::rows(&mut card)?;
     hooks::rows(&mut card)?;
+    mcp::rows(&mut card)?;
     card.print();
     Ok(())
 }

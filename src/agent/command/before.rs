@@ -40,6 +40,15 @@ const KEEP_IT: &str = "Leave that work alone, or ask the user. If it is meant to
 const LEAVE_OUT: &str =
     "Commit only your own files. If these belong in it, the commit will now go through.";
 
+/// Whether a shell command commits, pushes, publishes or deploys, by the built-in list.
+///
+/// ```
+/// assert!(drift_witness::agent::is_irreversible("make && git push"));
+/// ```
+pub fn is_irreversible(command: &str) -> bool {
+    !Script::parse(command).irreversible_steps(&IRREVERSIBLE).is_empty()
+}
+
 impl Agent {
     /// Checks a shell command: its irreversible steps, and whose work it says that it destroys.
     ///

@@ -6,6 +6,8 @@ mod before;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+pub use before::is_irreversible;
+
 use super::{Agent, Script, Write};
 use crate::{Result, Snapshot};
 

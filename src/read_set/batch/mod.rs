@@ -168,6 +168,33 @@ impl Batch {
         self.steps.is_empty()
     }
 
+    /// The files that a step changes some lines of.
+    pub(crate) fn edited(&self) -> impl Iterator<Item = &Subject> {
+        self.named_by(|it| matches!(it, Action::Edit { .. } | Action::Chunks(_) | Action::Hunks(_)))
+    }
+
+    /// The files that a step replaces or removes without quoting what they hold.
+    pub(crate) fn replaced(&self) -> impl Iterator<Item = &Subject> {
+        self.named_by(|it| matches!(it, Action::Write(_) | Action::Remove))
+    }
+
+    fn named_by(&self, is_wanted: fn(&Action) -> bool) -> impl Iterator<Item = &Subject> {
+        let actions = self.steps.iter().flatten();
+        actions.filter(move |(_, action)| is_wanted(action)).flat_map(|(name, _)| name)
+    }
+
+    /// The file that a step edits, and each text that it expects to find there.
+    pub(crate) fn old_texts(&self, step: usize) -> Option<(&Subject, Vec<Vec<u8>>)> {
+        let (name, action) = self.steps.get(step)?.first()?;
+        let texts = match action {
+            Action::Edit { old, .. } => vec![old.clone()],
+            Action::Chunks(chunks) => chunks.iter().map(Chunk::old_text).collect(),
+            Action::Hunks(hunks) => hunks.iter().map(Hunk::old_text).collect(),
+            _ => return None,
+        };
+        Some((name.as_ref().ok()?, texts))
+    }
+
     fn add(&mut self, path: impl ToSubject, action: Action) -> &mut Batch {
         self.steps.push(vec![(name(path), action)]);
         self

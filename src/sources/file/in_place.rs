@@ -1,6 +1,5 @@
 //! Writing into the file itself, where a rename would not leave the same file.
 
-use std::fs;
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
@@ -13,7 +12,7 @@ use super::swap::{Step, Stop, token_of};
 use super::target::Target;
 use crate::error::At;
 use crate::evidence::Token;
-use crate::sys::{self, Lease, NoLease};
+use crate::sys::{self, Lease, NoLease, fs};
 use crate::{Error, ErrorKind, Result};
 
 /// A synced copy of the new content. It is deleted when dropped, unless it is needed.

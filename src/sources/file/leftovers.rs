@@ -2,7 +2,6 @@
 //!
 //! Their names follow from the target's, so the next writer finds them without listing the folder.
 
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +9,7 @@ use super::lock::Lock;
 use super::read;
 use crate::error::At;
 use crate::subject::OWN_NAME;
-use crate::sys::{self, Handle, real_entry};
+use crate::sys::{self, Handle, fs, real_entry};
 use crate::{Change, ChangeKind, Digest, Error, ErrorKind, Result, Subject};
 
 pub(super) struct Beside {

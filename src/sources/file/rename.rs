@@ -3,7 +3,6 @@
 //! The old file is moved to a spare name and inspected before it is deleted. If someone has
 //! changed it, or is opening it for writing, it goes back.
 
-use std::fs;
 use std::io::{self, ErrorKind as Io, Seek};
 use std::path::Path;
 
@@ -16,7 +15,7 @@ use super::swap::{Step, Stop, indeterminate, make_durable, token_of};
 use super::target::Target;
 use crate::error::{At, is_absence};
 use crate::evidence::Token;
-use crate::sys::{self, Handle, Lease};
+use crate::sys::{self, Handle, Lease, fs};
 use crate::{Digest, Error, Result};
 
 /// `new` is the digest of what is staged. `None` if the target cannot be renamed.

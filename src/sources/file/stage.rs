@@ -1,12 +1,12 @@
 //! New content, whole and synced before it has a name that matters.
 
-use std::fs;
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::lock::Lock;
 use crate::subject::OWN_NAME;
-use crate::sys::{self, Handle};
+use crate::sys::{self, Handle, fs};
 
 pub(super) const OWNER_ONLY: u32 = 0o600;
 
@@ -32,8 +32,9 @@ impl Staged {
     }
 
     /// Opens it again for reading. Unlike its own descriptor, that does not count as a writer.
-    pub fn reopen(&self) -> io::Result<fs::File> {
-        self.temporary.as_ref().map_or_else(|| sys::reopen_unnamed(&self.file), fs::File::open)
+    pub fn reopen(&self) -> io::Result<File> {
+        let by_name = |path: &PathBuf| sys::open(path, false);
+        self.temporary.as_ref().map_or_else(|| sys::reopen_unnamed(&self.file), by_name)
     }
 
     /// Names the file, which the caller has synced. Fails with `AlreadyExists` if the name is taken.

@@ -1,7 +1,6 @@
 //! The second half of a batch: the journal, the exchanges, and undoing them if one goes wrong.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io::{self, ErrorKind as Io, Write};
 use std::path::{Path, PathBuf};
 
@@ -15,7 +14,7 @@ use crate::evidence::Token;
 use crate::sources::file::in_place;
 use crate::sources::file::lock::Lock;
 use crate::sources::file::swap::{Step, Stop, indeterminate, token_of};
-use crate::sys::{self, Handle, Lease};
+use crate::sys::{self, Handle, Lease, fs};
 use crate::{Digest, Error, Result};
 
 /// A batch whose journal is on disk.

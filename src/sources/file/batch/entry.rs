@@ -7,7 +7,6 @@
 //!
 //! For a write in place, `swap` is a copy of the old content and `new` one of the new.
 
-use std::fs;
 use std::io::{self, ErrorKind as Io};
 use std::path::{Path, PathBuf};
 
@@ -18,7 +17,7 @@ use crate::sources::file::holders::until_closed;
 use crate::sources::file::leftovers::{Beside, sibling};
 use crate::sources::file::read;
 use crate::sources::file::stage::rename_exclusive;
-use crate::sys::{self, Handle};
+use crate::sys::{self, Handle, fs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -8,14 +8,13 @@
 //! Paths are relative to the folder that holds them all, so the tree may be moved after a crash.
 //! The first marker is made first and deleted last, and the writer holds its lock throughout.
 
-use std::fs;
 use std::io::{self, ErrorKind as Io, Read, Seek, Write};
 use std::path::{Component, Path, PathBuf};
 
 use super::entry::{Entry, Kind, Side, Version};
 use crate::error::is_absence;
 use crate::sources::file::leftovers::sibling;
-use crate::sys::{self, Handle};
+use crate::sys::{self, Handle, fs};
 
 const FORMAT: &str = " drift-witness batch 1 ";
 const KINDS: [(Kind, &str); 3] =

@@ -1,12 +1,11 @@
 //! Finishing or undoing a write in place, from the copies of its two contents.
 
-use std::fs;
 use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use super::entry::{Entry, Side};
 use crate::sources::file::read;
-use crate::sys::{self, Handle};
+use crate::sys::{self, Handle, fs};
 
 /// Returns whether the copy of the old content may be deleted.
 pub(super) fn go_to(entry: &Entry, side: Side) -> io::Result<bool> {

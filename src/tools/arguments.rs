@@ -1,0 +1,125 @@
+//! The arguments of each tool. An unknown one is an error: a misspelled `dryRun` must not write.
+
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::definitions;
+use super::reply::{Outcome, Reply};
+use crate::Printable;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Read {
+    pub path: String,
+    pub offset: Option<Count>,
+    pub limit: Option<Count>,
+    pub head: Option<Count>,
+    pub tail: Option<Count>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Edit {
+    pub path: String,
+    pub edits: Vec<Replacement>,
+    pub dry_run: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    rename_all = "camelCase",
+    expecting = "an object with oldText and newText"
+)]
+pub(super) struct Replacement {
+    pub old_text: String,
+    pub new_text: String,
+    pub replace_all: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Write {
+    pub path: String,
+    pub content: String,
+    pub version: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Move {
+    pub source: String,
+    pub destination: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Delete {
+    pub path: String,
+    pub version: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Patch {
+    pub patch: String,
+    pub versions: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct List {
+    pub path: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub(super) struct Search {
+    pub path: String,
+    pub pattern: String,
+    pub exclude_patterns: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Verify {}
+
+/// A whole number from 1. Some models write every number with a fraction.
+#[derive(Clone, Copy)]
+pub(super) struct Count(pub usize);
+
+impl<'de> Deserialize<'de> for Count {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Count, D::Error> {
+        match Value::deserialize(deserializer)?.as_f64() {
+            Some(number) if number >= 1.0 && number.fract() == 0.0 => Ok(Count(number as usize)),
+            _ => Err(Error::custom("lines are counted in whole numbers, from 1")),
+        }
+    }
+}
+
+pub(super) fn parse<T: DeserializeOwned>(tool: &str, arguments: &Value) -> Outcome<T> {
+    let parsed = match arguments {
+        Value::Null => T::deserialize(&Value::Object(Default::default())),
+        Value::Object(_) => T::deserialize(arguments),
+        _ => Err(Error::custom("they must be a JSON object")),
+    };
+    parsed.map_err(|error| {
+        let problem = Printable(format!("{:.300}", error.to_string()));
+        let schema = definitions::outline(tool);
+        format!("The arguments are wrong: {problem}. Call `{tool}` again with {schema}.").into()
+    })
+}
+
+pub(super) fn from_text(text: &str) -> Result<Value, Box<Reply>> {
+    if text.trim().is_empty() {
+        return Ok(Value::Null);
+    }
+    serde_json::from_str(text).map_err(|error| {
+        format!(
+            "Nothing was written. The arguments are not JSON: {error}. \
+             Call the tool again with one JSON object."
+        )
+        .into()
+    })
+}

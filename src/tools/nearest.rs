@@ -1,0 +1,64 @@
+//! The lines of a file that are most like a text which is not in it.
+
+use crate::Printable;
+use crate::util::split_lines;
+
+/// Only so many lines of the text are compared and shown, which bounds the work.
+const MAX_LINES: usize = 12;
+const MAX_CHARACTERS: usize = 200;
+/// Below this, the lines would mislead more than help.
+const MIN_LIKENESS: f32 = 0.4;
+
+/// Which pairs of letters a line has, as a Bloom filter. Space and case are left out.
+#[derive(Clone, Copy, Default)]
+struct Pairs([u128; 4]);
+
+impl Pairs {
+    fn of(line: &[u8]) -> Pairs {
+        let (mut pairs, mut last) = (Pairs::default(), 0);
+        for byte in line.iter().filter(|byte| !byte.is_ascii_whitespace()) {
+            let letter = usize::from(byte.to_ascii_lowercase());
+            let bit = (last * 67 + letter) % 512;
+            pairs.0[bit / 128] |= 1 << (bit % 128);
+            last = letter;
+        }
+        pairs
+    }
+
+    fn shared(&self, other: &Pairs) -> f32 {
+        self.0.iter().zip(&other.0).map(|(a, b)| (a & b).count_ones()).sum::<u32>() as f32
+    }
+}
+
+/// From 0 to 1. The text may be part of a line, so what the lines have beyond it costs little.
+fn likeness(wanted: &[Pairs], lines: &[Pairs]) -> f32 {
+    let (mut shared, mut weight) = (0.0, f32::EPSILON);
+    for (wanted, line) in wanted.iter().zip(lines) {
+        let both = wanted.shared(line);
+        shared += both;
+        weight += wanted.shared(wanted) + (line.shared(line) - both) / 4.0;
+    }
+    shared / weight
+}
+
+/// Those lines, each after its number, if any are alike enough.
+pub(super) fn nearest(content: &[u8], text: &[u8]) -> Option<String> {
+    let lines: Vec<_> = split_lines(content).collect();
+    let count = MAX_LINES.min(lines.len());
+    let wanted: Vec<_> = split_lines(text).take(count).map(Pairs::of).collect();
+    if wanted.is_empty() {
+        return None;
+    }
+    let pairs: Vec<_> = lines.iter().copied().map(Pairs::of).collect();
+    let scores = pairs.windows(wanted.len()).map(|window| likeness(&wanted, window)).enumerate();
+    let (start, score) = scores.rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let show = |(line, number): (&&[u8], usize)| {
+        let line = String::from_utf8_lossy(line);
+        let line = format!("{:.MAX_CHARACTERS$}", line.trim_end_matches(['\r', '\n']));
+        // Tabs stay, since they may be the very difference.
+        let parts: Vec<_> = line.split('\t').map(|part| Printable(part).to_string()).collect();
+        format!("{number:>6} | {}", parts.join("\t"))
+    };
+    let shown: Vec<_> = lines[start..][..wanted.len()].iter().zip(start + 1..).map(show).collect();
+    (score >= MIN_LIKENESS).then(|| shown.join("\n"))
+}

@@ -1,0 +1,90 @@
+//! Why a write did not land, and what the model can do about it.
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+
+use super::call::{Call, KEEP};
+use super::common::{list, way_out};
+use super::nearest::nearest;
+use super::read::text_of;
+use super::reply::Reply;
+use crate::util::with_line_ends_of;
+use crate::{Batch, ChangeKind, Error, ErrorKind, Verdict};
+
+const MAX_FAULTS: usize = 3;
+
+impl Call<'_> {
+    /// `step` is what the tool calls a step of its batch.
+    pub fn refusal(&mut self, error: &Error, batch: &Batch, step: &str) -> Box<Reply> {
+        if error.kind() == ErrorKind::Indeterminate {
+            let text = format!(
+                "It may or may not have been written: {error}\nRead the file before you try again."
+            );
+            return Box::new(Reply { written: true, ..Reply::error(text) });
+        }
+        let mut parts = Vec::new();
+        if !error.findings().is_empty() {
+            parts.push(self.objections(error.findings()));
+        }
+        let others = error.faults().iter().filter(|fault| fault.findings.is_empty());
+        for fault in others.take(MAX_FAULTS) {
+            let place = if batch.len() > 1 {
+                format!("{step} {}: ", fault.index + 1)
+            } else {
+                String::new()
+            };
+            parts.push(format!("{place}{fault}."));
+            if fault.kind == ErrorKind::NoMatch {
+                let near = self.nearest_match(batch, fault.index);
+                parts.extend(near.map(|lines| format!("The nearest match is:\n{lines}")));
+                parts.push("Copy the old text exactly, from a read of the file.".to_owned());
+            }
+        }
+        if parts.is_empty() {
+            parts.push(error.with_cause_in_words());
+        }
+        parts.join("\n").into()
+    }
+
+    /// The lines that are most like the first old text of a step that is not in its file.
+    fn nearest_match(&self, batch: &Batch, step: usize) -> Option<String> {
+        let (subject, texts) = batch.old_texts(step)?;
+        let file = self.shown.snapshot(subject).ok()?;
+        let content = text_of(&file).ok()?;
+        let is_missing =
+            |old: &&Vec<u8>| memmem::find(content, &with_line_ends_of(old, content)).is_none();
+        nearest(content, texts.iter().find(is_missing)?)
+    }
+
+    /// The findings that stand against a write, and the way out. The model has then been told of them.
+    pub fn objections(&mut self, findings: &[Verdict]) -> String {
+        findings.iter().for_each(|finding| self.told.tell(finding));
+        let ways_out: BTreeSet<_> = findings.iter().map(tool_way_out).collect();
+        let is_change = |finding: &Verdict| {
+            matches!(kind_of(finding), Some(ChangeKind::Modified { .. } | ChangeKind::Appeared))
+        };
+        let keep = findings.iter().any(is_change).then_some(KEEP);
+        let advice: Vec<_> = ways_out.into_iter().chain(keep).collect();
+        format!("{}\n{}", list(findings), advice.join(" "))
+    }
+}
+
+fn kind_of(finding: &Verdict) -> Option<&ChangeKind> {
+    match finding {
+        Verdict::Drifted(change) => Some(change.kind()),
+        _ => None,
+    }
+}
+
+fn tool_way_out(finding: &Verdict) -> &'static str {
+    const NONE: &str = "The file tools cannot clear this, so tell the user.";
+    match kind_of(finding) {
+        _ if !finding.subject().is_some_and(|subject| subject.is_file()) => NONE,
+        Some(ChangeKind::Deleted | ChangeKind::Replaced { .. }) => {
+            "Someone else has removed that file, and it should stay so unless your task needs it. \
+             Read it once more to take that in."
+        }
+        _ => way_out(finding).unwrap_or(NONE),
+    }
+}

@@ -1,0 +1,95 @@
+//! `verify`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::arguments::Verify;
+use super::call::{Call, KEEP};
+use super::common::list;
+use super::reply::Reply;
+use crate::subject::{GLOB, LIST};
+use crate::{Change, ChangeKind, Remedy, Report, Verdict, sys};
+
+impl Call<'_> {
+    pub fn verify(&mut self, _: Verify) -> Reply {
+        // The host's own subjects may be anywhere.
+        let Report { findings, work } = sys::fenced(None, || self.reads.verify());
+        let findings = findings.into_iter().filter_map(|finding| self.fit_to_show(finding));
+        let report = Report { findings: findings.collect(), work }.worded(wording);
+        let findings = report.findings();
+        self.told.keep_only(findings, true);
+        findings.iter().for_each(|finding| self.told.tell(finding));
+        let reply = if report.is_fresh() {
+            Reply::done(format!("verdict: fresh. All is as you saw it ({} checked).", work.checked))
+        } else {
+            let ways_out: BTreeSet<_> = findings.iter().filter_map(way_out).collect();
+            let ways_out: String = ways_out.iter().map(|way| format!("{way} ")).collect();
+            let keep = if ways_out.is_empty() { "" } else { KEEP };
+            Reply::error(format!(
+                "verdict: {}. Do not commit or publish yet:\n{}\n{ways_out}{keep}",
+                report.freshness(),
+                list(findings),
+            ))
+        };
+        Reply { text: reply.text.trim_end().to_owned(), report: Some(report), ..reply }
+    }
+
+    /// The finding without any line or name from outside the root. `None` if nothing is left of it.
+    fn fit_to_show(&self, finding: Verdict) -> Option<Verdict> {
+        let Verdict::Drifted(change) = &finding else { return Some(finding) };
+        let subject = change.subject();
+        let kind = match change.kind() {
+            _ if change.cause() != subject => return Some(finding),
+            ChangeKind::Modified { hunks } if !hunks.is_empty() => {
+                // This second look is fenced, so it fails where a symlink now leads out.
+                let drift =
+                    self.reads.snapshot(subject).map(|file| file.drift()).unwrap_or_default();
+                match drift.into_iter().find(|again| again.subject() == subject) {
+                    Some(again) => return Some(Verdict::Drifted(again)),
+                    None => ChangeKind::Modified { hunks: Vec::new() },
+                }
+            }
+            ChangeKind::Membership { added, removed } => {
+                let folder = PathBuf::from(subject.strip_prefix(LIST).unwrap_or_default());
+                let mut added = added.clone();
+                added.retain(|name| self.is_name_inside(&folder.join(name)));
+                match added.is_empty() && removed.is_empty() {
+                    true if self.is_glob_below_root(change) => return None,
+                    true => ChangeKind::Modified { hunks: Vec::new() },
+                    false => ChangeKind::Membership { added, removed: removed.clone() },
+                }
+            }
+            _ => return Some(finding),
+        };
+        Some(Verdict::Drifted(Change::new(subject, kind)))
+    }
+
+    /// Such a glob finds names outside only through a symlink, which a search does not enter.
+    fn is_glob_below_root(&self, change: &Change) -> bool {
+        let pattern = change.subject().strip_prefix(GLOB).map(std::path::Path::new);
+        pattern.is_some_and(|pattern| pattern.is_relative() && !pattern.starts_with(".."))
+    }
+}
+
+fn way_out(finding: &Verdict) -> Option<&'static str> {
+    let subject = finding.subject()?;
+    Some(match finding.remedy()? {
+        Remedy::Wait | Remedy::Mend => return None,
+        Remedy::Refresh | Remedy::Restore if subject.is_file() => {
+            "Read each of those files again, even one that is gone, and check that your work still fits."
+        }
+        Remedy::Refresh | Remedy::Restore if subject.is_listing() => {
+            "Repeat each of those listings with `list_directory`, and each glob with `search_files`."
+        }
+        _ => "The file tools cannot clear all of this, so tell the user.",
+    })
+}
+
+/// For the messages in the report. The library's own name calls that a model does not have.
+fn wording(remedy: Remedy) -> Option<&'static str> {
+    match remedy {
+        Remedy::Refresh | Remedy::Restore => Some("Look at it again, and build on what is there."),
+        Remedy::Track => Some("Read what this step depends on first."),
+        _ => None,
+    }
+}
