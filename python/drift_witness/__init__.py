@@ -34,6 +34,7 @@ from ._errors import (
 )
 from ._native import (
     S3,
+    Agent,
     Applied,
     Batch,
     Claim,
@@ -50,6 +51,7 @@ from ._native import (
     Report,
     Verdict,
     Witness,
+    Write,
     Written,
     adopt,
     create,
@@ -63,6 +65,7 @@ from ._native import (
 )
 from ._reader import Reader
 from ._records import (
+    Answer,
     ClaimStatus,
     Content,
     EffectReport,
@@ -77,6 +80,7 @@ from ._records import (
     Work,
 )
 from ._source import ABSENT, Absent, Observation, Source
+from ._tools import Reply, ToolDefinition, Tools
 
 __version__: str = _native.VERSION
 
@@ -84,7 +88,9 @@ __all__ = [
     "ABSENT",
     "S3",
     "Absent",
+    "Agent",
     "Ambiguous",
+    "Answer",
     "Applied",
     "Batch",
     "Claim",
@@ -119,6 +125,7 @@ __all__ = [
     "ReadSet",
     "Reader",
     "Refused",
+    "Reply",
     "Report",
     "ScopeInfo",
     "Source",
@@ -126,6 +133,8 @@ __all__ = [
     "StoreError",
     "TimedOut",
     "TooLarge",
+    "ToolDefinition",
+    "Tools",
     "Unenforced",
     "Unfinished",
     "Unknown",
@@ -133,6 +142,7 @@ __all__ = [
     "Verdict",
     "Witness",
     "Work",
+    "Write",
     "Written",
     "adopt",
     "create",

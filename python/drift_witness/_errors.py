@@ -22,9 +22,8 @@ class Error(Exception):
     """The file that it is about. For `Indeterminate`, where the bytes were set aside."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Verdicts are never stored, but a worker's exception must reach its parent.
-        state = {name: value for name, value in vars(self).items() if name != "findings"}
-        return type(self), self.args, state
+        # `OSError` would keep `filename` apart, and pass it to the constructor.
+        return type(self), self.args, {**vars(self), "filename": self.filename}
 
 
 class NotFresh(Error):

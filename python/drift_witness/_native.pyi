@@ -6,6 +6,7 @@ from types import TracebackType
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar, final
 
 from ._records import (
+    Answer,
     ClaimStatus,
     EffectReport,
     FileChange,
@@ -17,10 +18,12 @@ from ._records import (
     Work,
 )
 from ._source import Source
+from ._tools import Reply, ToolDefinition
 
 __all__ = [
     "S3",
     "VERSION",
+    "Agent",
     "Applied",
     "Batch",
     "Claim",
@@ -36,13 +39,16 @@ __all__ = [
     "ReadSet",
     "Reader",
     "Report",
+    "Tools",
     "Verdict",
     "Witness",
+    "Write",
     "Written",
     "adopt",
     "create",
     "fetch",
     "glob",
+    "is_irreversible",
     "listdir",
     "read",
     "read_text",
@@ -109,6 +115,51 @@ def glob(
 def fetch(source: _Source, name: str) -> tuple[bytes | None, Witness]: ...
 def create(path: _Path, content: _Content) -> Written: ...
 def update(path: _Path, transform: _Transform) -> Written: ...
+def is_irreversible(command: str) -> bool: ...
+
+@final
+class Tools:
+    def __new__(cls, reads: ReadSet, max_read: int | None) -> Tools: ...
+    @staticmethod
+    def definitions() -> list[ToolDefinition]: ...
+    def instructions(self) -> str: ...
+    def call(self, name: str, arguments: str) -> Reply: ...
+
+@final
+class Write:
+    @staticmethod
+    def overwrite(path: _Path, text: str) -> Write: ...
+    @staticmethod
+    def edit(path: _Path, old: str, new: str, *, everywhere: bool = False) -> Write: ...
+    @staticmethod
+    def patch(patch: str) -> Write: ...
+    @staticmethod
+    def rewrite(path: _Path) -> Write: ...
+    @staticmethod
+    def delete(path: _Path) -> Write: ...
+
+@final
+class Agent:
+    def __new__(
+        cls, project: Project, scope: str, *, folder: _Path | None = None, report_only: bool = False
+    ) -> Agent: ...
+    def read(
+        self,
+        path: _Path,
+        text: str | None,
+        *,
+        lines: tuple[int, int] | None = None,
+        cut: bool = False,
+    ) -> Answer: ...
+    def before_write(self, *writes: Write) -> Answer: ...
+    def after_write(
+        self, *writes: Write, original: str | None = None, result: str | None = None
+    ) -> Answer: ...
+    def after_failed_write(self, *writes: Write) -> None: ...
+    def before_command(self, command: str) -> Answer: ...
+    def after_command(self, command: str, output: str) -> Answer: ...
+    def before_irreversible_step(self) -> Answer: ...
+    def changes(self) -> Answer: ...
 
 @final
 class Reader:

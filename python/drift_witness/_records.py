@@ -139,3 +139,19 @@ class Fault:
 
     index: int
     message: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What an `Agent` says of a tool call. It is true unless the call is refused.
+
+    Give the model the `refusal` in place of the tool's result, and the `notice` after it: it will
+    not be told again. The `warning` is for the user.
+    """
+
+    refusal: str | None
+    notice: str | None
+    warning: str | None
+
+    def __bool__(self) -> bool:
+        return self.refusal is None

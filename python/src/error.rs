@@ -50,6 +50,19 @@ fn with_faults(py: Python<'_>, exception: PyErr, error: &Error) -> PyResult<PyEr
     Ok(exception)
 }
 
+/// What `require_fresh` raises for an answer that came from a pickle.
+pub fn not_fresh(
+    py: Python<'_>,
+    freshness: &str,
+    text: &str,
+    findings: Vec<Verdict>,
+) -> PyResult<()> {
+    let raise = if freshness == "drifted" { Drifted::new_err } else { Unknown::new_err };
+    let exception = raise(text.to_owned());
+    exception.value(py).setattr("findings", PyTuple::new(py, findings)?)?;
+    Err(exception)
+}
+
 /// PyO3's own `PanicException` is no `Exception`, and would pass every ordinary handler.
 pub fn internal(panic: &(dyn Any + Send)) -> PyErr {
     let message = panic.downcast_ref::<String>().map(String::as_str);
@@ -78,7 +91,7 @@ fn convert(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
         _ => InternalError::new_err,
     };
     let exception = raise(error.to_string());
-    let findings = PyTuple::new(py, error.findings().iter().cloned().map(Verdict))?;
+    let findings = PyTuple::new(py, error.findings().iter().cloned().map(Verdict::new))?;
     exception.value(py).setattr("findings", findings)?;
     exception.value(py).setattr("filename", error.path().map(|path| path.as_os_str()))?;
     Ok(exception)

@@ -1,11 +1,98 @@
 //! The class of a verdict, which exceptions carry. Its methods are in `verdict.rs`, since they raise those.
 
-use drift_witness as dw;
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use drift_witness::{self as dw, ChangeKind};
 use pyo3::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 /// Whether what was read of one subject is still true.
 ///
 /// It is true only if fresh. `str()` gives a sentence that names the subject and the way out.
 #[pyclass(frozen, eq, module = "drift_witness")]
-#[derive(PartialEq)]
-pub struct Verdict(pub dw::Verdict);
+#[derive(Clone)]
+pub struct Verdict(pub Held<dw::Verdict, Finding>);
+
+/// An answer from the library, or what a pickle kept of one. The library loads no verdicts.
+#[derive(Clone)]
+pub enum Held<Live, Copied> {
+    Live(Live),
+    Copied(Box<Copied>),
+}
+
+/// All that Python can ask of a verdict.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub freshness: String,
+    pub subject: Option<String>,
+    pub kind: String,
+    pub remedy: Option<String>,
+    pub chain: Vec<String>,
+    /// The fields of each `Hunk`.
+    pub hunks: Vec<(usize, usize, usize, Vec<String>)>,
+    pub added: Vec<OsString>,
+    pub removed: Vec<OsString>,
+    pub message: String,
+    pub json: Value,
+}
+
+impl Verdict {
+    pub fn new(verdict: dw::Verdict) -> Verdict {
+        Verdict(Held::Live(verdict))
+    }
+
+    pub fn finding(&self) -> Cow<'_, Finding> {
+        match &self.0 {
+            Held::Live(verdict) => Cow::Owned(Finding::of(verdict)),
+            Held::Copied(finding) => Cow::Borrowed(finding),
+        }
+    }
+
+    /// One field, without the cost of working out the others.
+    pub fn get<T>(
+        &self,
+        live: impl FnOnce(&dw::Verdict) -> T,
+        copied: impl FnOnce(&Finding) -> T,
+    ) -> T {
+        match &self.0 {
+            Held::Live(verdict) => live(verdict),
+            Held::Copied(finding) => copied(finding),
+        }
+    }
+}
+
+impl PartialEq for Verdict {
+    fn eq(&self, other: &Verdict) -> bool {
+        self.finding() == other.finding()
+    }
+}
+
+impl Finding {
+    pub fn of(verdict: &dw::Verdict) -> Finding {
+        let json = json!(verdict);
+        let names = |paths: &[PathBuf]| paths.iter().map(OsString::from).collect();
+        let (mut hunks, mut added, mut removed) = Default::default();
+        if let dw::Verdict::Drifted(change) = verdict {
+            let fields = |it: &dw::Hunk| (it.line, it.added, it.removed, it.text.clone());
+            hunks = change.hunks().iter().map(fields).collect();
+            if let ChangeKind::Membership { added: new, removed: gone } = change.kind() {
+                (added, removed) = (names(new), names(gone));
+            }
+        }
+        Finding {
+            freshness: verdict.freshness().to_string(),
+            subject: verdict.subject().map(dw::Subject::to_text),
+            kind: verdict.kind().to_owned(),
+            remedy: json["remedy"].as_str().map(str::to_owned),
+            chain: verdict.chain().map(dw::Subject::to_text).collect(),
+            hunks,
+            added,
+            removed,
+            message: verdict.to_string(),
+            json,
+        }
+    }
+}

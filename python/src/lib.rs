@@ -1,6 +1,7 @@
 //! The Python binding. It converts arguments, calls the library's public API
 //! without the GIL, and converts what comes back. No rule of judgement lives here.
 
+mod agent;
 mod arguments;
 mod batch;
 mod call;
@@ -16,6 +17,7 @@ mod read;
 mod read_set;
 mod records;
 mod sources;
+mod tools;
 mod verdict;
 mod witness;
 
@@ -23,6 +25,7 @@ mod witness;
 mod _native {
     #[pymodule_export]
     pub(crate) use crate::{
+        agent::{Agent, Write, is_irreversible},
         batch::{Applied, Batch},
         claim::{Claim, Claims},
         effect::{Effect, History},
@@ -32,6 +35,7 @@ mod _native {
         read::{Reader, adopt, create, fetch, glob, listdir, read, read_text, track, update},
         read_set::ReadSet,
         sources::{Git, Http, S3},
+        tools::Tools,
         verdict::Report,
         witness::{Witness, Written},
     };
@@ -46,6 +50,7 @@ const _: () = {
     type Classes = (
         (Applied, Batch),
         (Claim, Claims, Effect, History, Graph, Manifest, Plan, Project),
+        (Agent, Tools, Write),
         (Reader, ReadSet, Git, Http, S3, Report, Verdict, Witness, Written),
     );
     assert!(align_of::<Classes>() <= 2 * size_of::<usize>());

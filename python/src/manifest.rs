@@ -86,17 +86,17 @@ impl Manifest {
     ///
     /// Like every report, it is true if all is fresh, that is, if nothing is stale.
     fn stale(&self, py: Python<'_>) -> PyResult<Report> {
-        run(py, || Ok(Report(self.manifest.stale())))
+        run(py, || Ok(Report::new(self.manifest.stale())))
     }
 
     /// As `stale` for these outputs and those upstream of them.
     fn stale_among(&self, py: Python<'_>, outputs: Names) -> PyResult<Report> {
-        run(py, || Ok(Report(self.manifest.stale_among(outputs.0))))
+        run(py, || Ok(Report::new(self.manifest.stale_among(outputs.0))))
     }
 
     /// Verify a read set, and what its subjects were derived from.
     fn verify(&self, py: Python<'_>, reads: &ReadSet) -> PyResult<Report> {
-        run(py, || Ok(Report(self.manifest.verify(&reads.set))))
+        run(py, || Ok(Report::new(self.manifest.verify(&reads.set))))
     }
 
     /// The outputs that depend on `subject`, directly or not, in an order fit for rebuilding.

@@ -193,12 +193,12 @@ impl ReadSet {
 
     /// Check that everything in the set is as it was read. An empty set is unknown.
     fn verify(&self, py: Python<'_>) -> PyResult<Report> {
-        run(py, || Ok(Report(self.set.verify())))
+        run(py, || Ok(Report::new(self.set.verify())))
     }
 
     /// Check only these subjects. One that the set does not hold is unknown.
     fn verify_only(&self, py: Python<'_>, subjects: Names) -> PyResult<Report> {
-        run(py, || Ok(Report(self.set.verify_only(subjects.0))))
+        run(py, || Ok(Report::new(self.set.verify_only(subjects.0))))
     }
 
     /// Replace a subject if the set has seen all of it as it now is, or create it.

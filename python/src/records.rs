@@ -1,10 +1,10 @@
 //! The library's plain data as Python values: the dataclasses of `_records.py`, JSON and pickles.
 
+use drift_witness::Result;
 use drift_witness::claim::{ClaimStatus, Holder};
 use drift_witness::effect::{EffectReport, Sample};
 use drift_witness::project::ScopeInfo;
 use drift_witness::sources::Probe;
-use drift_witness::{Hunk, Result, Work};
 use jiff::Timestamp;
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
@@ -36,16 +36,6 @@ pub fn record<'py>(
     fields: impl PyCallArgs<'py>,
 ) -> PyResult<Object<'py>> {
     export(py, name)?.call1(fields)
-}
-
-pub fn work(py: Python<'_>, work: Work) -> PyResult<Object<'_>> {
-    let Work { checked, stats, hashed, bytes, listed, requests, .. } = work;
-    record(py, "Work", (checked, stats, hashed, bytes, listed, requests))
-}
-
-pub fn hunk<'py>(py: Python<'py>, hunk: &Hunk) -> PyResult<Object<'py>> {
-    let text = PyTuple::new(py, &hunk.text)?;
-    record(py, "Hunk", (hunk.line, hunk.added, hunk.removed, text))
 }
 
 pub fn scope<'py>(py: Python<'py>, scope: &ScopeInfo) -> PyResult<Object<'py>> {

@@ -2,96 +2,105 @@
 
 use std::path::PathBuf;
 
-use drift_witness::{self as dw, ChangeKind};
+use drift_witness as dw;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use crate::arguments::Content;
 use crate::call::run;
-use crate::finding::Verdict;
-use crate::names::texts;
-use crate::records::{self, Object, quote};
+use crate::error;
+use crate::finding::{Finding, Held, Verdict};
+use crate::records::{self, Object, Reduced, quote};
 
-impl Verdict {
-    fn change(&self) -> Option<&ChangeKind> {
-        match &self.0 {
-            dw::Verdict::Drifted(change) => Some(change.kind()),
-            _ => None,
-        }
-    }
-}
+const FRESH: &str = "fresh";
 
 #[pymethods]
 impl Verdict {
     /// Raise `Drifted` or `Unknown` unless this is fresh.
     fn require_fresh(&self, py: Python<'_>) -> PyResult<()> {
-        if self.0.is_fresh() { Ok(()) } else { run(py, || self.0.require_fresh()) }
+        match &self.0 {
+            _ if self.__bool__() => Ok(()),
+            Held::Live(verdict) => run(py, || verdict.require_fresh()),
+            Held::Copied(it) => {
+                error::not_fresh(py, &it.freshness, &it.message, vec![self.clone()])
+            }
+        }
     }
 
     /// "fresh", "drifted" or "unknown".
     #[getter]
     fn freshness(&self) -> String {
-        self.0.freshness().to_string()
+        self.get(|it| it.freshness().to_string(), |it| it.freshness.clone())
     }
 
     /// What it is about. None if it is about a whole set, such as an empty one.
     #[getter]
     fn subject(&self) -> Option<String> {
-        self.0.subject().map(dw::Subject::to_text)
+        self.get(|it| it.subject().map(dw::Subject::to_text), |it| it.subject.clone())
     }
 
     /// What it rests on, in a word such as "token", "modified" or "failed".
     #[getter]
-    fn kind(&self) -> &'static str {
-        self.0.kind()
+    fn kind(&self) -> String {
+        self.get(|it| it.kind().to_owned(), |it| it.kind.clone())
     }
 
     /// What clears it, in a word such as "refresh" or "derive". None if it is fresh.
     #[getter]
     fn remedy(&self) -> Option<String> {
-        self.0.remedy().map(records::word)
+        self.get(|it| it.remedy().map(records::word), |it| it.remedy.clone())
     }
 
     /// The inputs through which the finding reached its subject, with the cause last.
     #[getter]
     fn chain(&self) -> Vec<String> {
-        texts(self.0.chain())
+        self.finding().into_owned().chain
     }
 
     /// The changed lines, if the subject was read as text.
     #[getter]
     fn hunks<'py>(&self, py: Python<'py>) -> PyResult<Vec<Object<'py>>> {
-        let Some(ChangeKind::Modified { hunks }) = self.change() else { return Ok(Vec::new()) };
-        hunks.iter().map(|hunk| records::hunk(py, hunk)).collect()
+        let hunk = |(line, added, removed, text)| {
+            records::record(py, "Hunk", (line, added, removed, PyTuple::new(py, text)?))
+        };
+        self.finding().into_owned().hunks.into_iter().map(hunk).collect()
     }
 
     /// The names that a listing or glob has gained.
     #[getter]
     fn added(&self) -> Vec<PathBuf> {
-        match self.change() {
-            Some(ChangeKind::Membership { added, .. }) => added.clone(),
-            _ => Vec::new(),
-        }
+        self.finding().added.iter().map(PathBuf::from).collect()
     }
 
     /// The names that a listing or glob has lost.
     #[getter]
     fn removed(&self) -> Vec<PathBuf> {
-        match self.change() {
-            Some(ChangeKind::Membership { removed, .. }) => removed.clone(),
-            _ => Vec::new(),
-        }
+        self.finding().removed.iter().map(PathBuf::from).collect()
     }
 
     /// The finding as the command line's JSON has it.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        records::to_dict(py, &self.0)
+        records::to_dict(py, &self.get(|it| json!(it), |it| it.json.clone()))
+    }
+
+    #[staticmethod]
+    fn _unpickle(py: Python<'_>, json: Content) -> PyResult<Verdict> {
+        run(py, || Ok(Verdict(Held::Copied(records::from_json("a verdict", &json)?))))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+        let json = run(py, || records::to_json(&self.finding()))?;
+        Ok((py.get_type::<Verdict>().getattr("_unpickle")?, (json,)))
     }
 
     fn __bool__(&self) -> bool {
-        self.0.is_fresh()
+        self.get(dw::Verdict::is_fresh, |it| it.freshness == FRESH)
     }
 
     fn __str__(&self) -> String {
-        self.0.to_string()
+        self.get(dw::Verdict::to_string, |it| it.message.clone())
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
@@ -104,48 +113,119 @@ impl Verdict {
 ///
 /// It is true only if something was checked and all of it is fresh.
 #[pyclass(frozen, module = "drift_witness")]
-pub struct Report(pub dw::Report);
+pub struct Report(Held<dw::Report, Copied>);
+
+/// All that Python can ask of a report.
+#[derive(Clone, Serialize, Deserialize)]
+struct Copied {
+    freshness: String,
+    findings: Vec<Finding>,
+    work: [u64; 6],
+    text: String,
+    /// What `require_fresh` says.
+    stop: String,
+    json: Value,
+}
+
+impl Report {
+    pub fn new(report: dw::Report) -> Report {
+        Report(Held::Live(report))
+    }
+
+    fn counts(&self) -> [u64; 6] {
+        match &self.0 {
+            Held::Live(report) => {
+                let dw::Work { checked, stats, hashed, bytes, listed, requests, .. } =
+                    report.work();
+                [checked, stats, hashed, bytes, listed, requests]
+            }
+            Held::Copied(copy) => copy.work,
+        }
+    }
+}
 
 #[pymethods]
 impl Report {
     /// Raise `Drifted` or `Unknown`, with every finding, unless all is fresh.
     fn require_fresh(&self, py: Python<'_>) -> PyResult<()> {
-        if self.0.is_fresh() { Ok(()) } else { run(py, || self.0.require_fresh()) }
+        match &self.0 {
+            _ if self.__bool__() => Ok(()),
+            Held::Live(report) => run(py, || report.require_fresh()),
+            Held::Copied(copy) => {
+                error::not_fresh(py, &copy.freshness, &copy.stop, self.findings())
+            }
+        }
     }
 
     /// The worst finding: "drifted" outranks "unknown", which outranks "fresh".
     #[getter]
     fn freshness(&self) -> String {
-        self.0.freshness().to_string()
+        match &self.0 {
+            Held::Live(report) => report.freshness().to_string(),
+            Held::Copied(copy) => copy.freshness.clone(),
+        }
     }
 
     /// The verdicts that are not fresh.
     #[getter]
     fn findings(&self) -> Vec<Verdict> {
-        self.0.findings().iter().cloned().map(Verdict).collect()
+        let copied = |finding: &Finding| Verdict(Held::Copied(Box::new(finding.clone())));
+        match &self.0 {
+            Held::Live(report) => report.findings().iter().cloned().map(Verdict::new).collect(),
+            Held::Copied(copy) => copy.findings.iter().map(copied).collect(),
+        }
     }
 
     /// What the check cost.
     #[getter]
     fn work<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        records::work(py, self.0.work())
+        records::record(py, "Work", PyTuple::new(py, self.counts())?)
     }
 
     /// The report as the command line's JSON has it.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        records::to_dict(py, &self.0)
+        match &self.0 {
+            Held::Live(report) => records::to_dict(py, report),
+            Held::Copied(copy) => records::to_dict(py, &copy.json),
+        }
+    }
+
+    #[staticmethod]
+    fn _unpickle(py: Python<'_>, json: Content) -> PyResult<Report> {
+        run(py, || Ok(Report(Held::Copied(records::from_json("a report", &json)?))))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Reduced<'py>> {
+        let json = run(py, || match &self.0 {
+            Held::Copied(copy) => records::to_json(copy),
+            Held::Live(report) => records::to_json(&Copied {
+                freshness: self.freshness(),
+                findings: report.findings().iter().map(Finding::of).collect(),
+                work: self.counts(),
+                text: report.to_string(),
+                stop: report.require_fresh().err().map(|it| it.to_string()).unwrap_or_default(),
+                json: json!(report),
+            }),
+        })?;
+        Ok((py.get_type::<Report>().getattr("_unpickle")?, (json,)))
     }
 
     fn __bool__(&self) -> bool {
-        self.0.is_fresh()
+        match &self.0 {
+            Held::Live(report) => report.is_fresh(),
+            Held::Copied(copy) => copy.freshness == FRESH,
+        }
     }
 
     fn __str__(&self) -> String {
-        self.0.to_string()
+        match &self.0 {
+            Held::Live(report) => report.to_string(),
+            Held::Copied(copy) => copy.text.clone(),
+        }
     }
 
     fn __repr__(&self) -> String {
-        let (checked, findings) = (self.0.work().checked, self.0.findings().len());
+        let ([checked, ..], findings) = (self.counts(), self.findings().len());
         format!("<Report {}: {checked} checked, {findings} not fresh>", self.freshness())
     }
 }

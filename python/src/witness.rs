@@ -34,7 +34,7 @@ impl Witness {
     #[pyo3(signature = (*, trust = "earned"))]
     fn verify(&self, py: Python<'_>, trust: &str) -> PyResult<Verdict> {
         let trust = choice("trust", trust)?;
-        run(py, || Ok(Verdict(self.0.verify_with(trust))))
+        run(py, || Ok(Verdict::new(self.0.verify_with(trust))))
     }
 
     /// Replace the subject if it is as witnessed, or create it if it is still absent.

@@ -110,11 +110,12 @@ def test_a_transforms_exception_comes_back_as_itself(reads, plan, error):
     assert plan.read_text() == "one\ntwo\nthree\n"
 
 
-def test_an_exception_keeps_its_message_through_a_pickle(reads):
+def test_an_exception_keeps_its_message_and_findings_through_a_pickle(reads):
     with pytest.raises(dw.Unknown) as raised:
         reads.verify().require_fresh()
     copy = pickle.loads(pickle.dumps(raised.value))
-    assert (type(copy), str(copy), copy.findings) == (dw.Unknown, str(raised.value), ())
+    assert (type(copy), str(copy)) == (dw.Unknown, str(raised.value))
+    assert copy.findings == raised.value.findings != ()
 
 
 def test_a_repr_says_what_the_object_is_about(root, reads, project, plan):

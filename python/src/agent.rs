@@ -1,0 +1,189 @@
+//! The hooks' policy, for a host that runs its own tools and shell.
+
+use std::path::PathBuf;
+
+use drift_witness::Result;
+use drift_witness::agent::{self, Output, Receipt, Shown};
+use pyo3::prelude::*;
+
+use crate::arguments::FsPath;
+use crate::call::run;
+use crate::error::invalid;
+use crate::project::Project;
+use crate::records::{self, Object, quote};
+
+/// What one of the host's tools is about to do to files.
+#[pyclass(frozen, module = "drift_witness")]
+pub struct Write(Vec<agent::Write>);
+
+fn owned(path: FsPath) -> PathBuf {
+    path.as_ref().to_owned()
+}
+
+#[pymethods]
+impl Write {
+    /// Create the file, or replace all of it.
+    #[staticmethod]
+    fn overwrite(path: FsPath, text: String) -> Write {
+        Write(vec![agent::Write::Overwrite { path: owned(path), text }])
+    }
+
+    /// Replace the first occurrence of `old`, or every one.
+    #[staticmethod]
+    #[pyo3(signature = (path, old, new, *, everywhere = false))]
+    fn edit(path: FsPath, old: String, new: String, everywhere: bool) -> Write {
+        Write(vec![agent::Write::Edit { path: owned(path), old, new, everywhere }])
+    }
+
+    /// Apply a patch in the `*** Begin Patch` format.
+    #[staticmethod]
+    fn patch(py: Python<'_>, patch: &str) -> PyResult<Write> {
+        run(py, || agent::Write::from_patch(patch).map(Write))
+    }
+
+    /// Edit the file in a way that only its text before and after can tell, as a notebook tool does.
+    #[staticmethod]
+    fn rewrite(path: FsPath) -> Write {
+        Write(vec![agent::Write::Rewrite { path: owned(path) }])
+    }
+
+    /// Delete the file.
+    #[staticmethod]
+    fn delete(path: FsPath) -> Write {
+        Write(vec![agent::Write::Delete { path: owned(path) }])
+    }
+}
+
+fn joined(writes: &[Bound<'_, Write>]) -> Vec<agent::Write> {
+    writes.iter().flat_map(|write| write.get().0.clone()).collect()
+}
+
+/// One agent's reads, kept in a stored scope, and what they allow it to do.
+///
+/// It runs no tool and writes no file: tell it what your tools do, and pass its answers on.
+/// Give each conversation and sub-agent its own scope. Relative paths and commands start from
+/// `folder`, or else from the project's root. With `report_only`, refusals are only logged.
+#[pyclass(frozen, module = "drift_witness")]
+pub struct Agent {
+    agent: agent::Agent,
+    scope: String,
+}
+
+fn answer<'py>(
+    py: Python<'py>,
+    ask: impl FnOnce() -> Result<agent::Answer> + Send,
+) -> PyResult<Object<'py>> {
+    let agent::Answer { refusal, notice, warning, .. } = run(py, ask)?;
+    records::record(py, "Answer", (refusal, notice, warning))
+}
+
+#[pymethods]
+impl Agent {
+    #[new]
+    #[pyo3(signature = (project, scope, *, folder = None, report_only = false))]
+    fn new(
+        py: Python<'_>,
+        project: &Project,
+        scope: String,
+        folder: Option<FsPath>,
+        report_only: bool,
+    ) -> PyResult<Agent> {
+        let mut agent = run(py, || agent::Agent::new(&project.project, &scope))?;
+        if let Some(folder) = folder {
+            agent = agent.in_folder(folder);
+        }
+        Ok(Agent { agent: if report_only { agent.report_only() } else { agent }, scope })
+    }
+
+    /// Record that the model was given `text` of a file, or told that it is missing if that is None.
+    ///
+    /// `lines` is the first and the last line that it got, counted from 1, unless that was all.
+    /// Pass `cut` if the text was cut short, perhaps inside a line.
+    #[pyo3(signature = (path, text, *, lines = None, cut = false))]
+    fn read<'py>(
+        &self,
+        py: Python<'py>,
+        path: FsPath,
+        text: Option<String>,
+        lines: Option<(isize, isize)>,
+        cut: bool,
+    ) -> PyResult<Object<'py>> {
+        answer(py, || {
+            let lines = match lines {
+                None => 1..=usize::MAX,
+                Some((first, last)) if 1 <= first && first <= last => {
+                    first as usize..=last as usize
+                }
+                Some(_) => return Err(invalid("lines count from 1, and upwards")),
+            };
+            self.agent
+                .read(path, &text.map_or(Shown::Missing, |text| Shown::Text { lines, text, cut }))
+        })
+    }
+
+    /// Check the writes of one tool call. Run the tool only if the answer is true.
+    #[pyo3(signature = (*writes))]
+    fn before_write<'py>(
+        &self,
+        py: Python<'py>,
+        writes: Vec<Bound<'py, Write>>,
+    ) -> PyResult<Object<'py>> {
+        let writes = joined(&writes);
+        answer(py, || self.agent.before_write(&writes))
+    }
+
+    /// Record writes that succeeded. `original` and `result` are the text that the tool found and left.
+    #[pyo3(signature = (*writes, original = None, result = None))]
+    fn after_write<'py>(
+        &self,
+        py: Python<'py>,
+        writes: Vec<Bound<'py, Write>>,
+        original: Option<String>,
+        result: Option<String>,
+    ) -> PyResult<Object<'py>> {
+        let writes = joined(&writes);
+        answer(py, || self.agent.after_write(&writes, &Receipt::new(original, result)))
+    }
+
+    /// Drop what `before_write` noted of a tool call that failed.
+    #[pyo3(signature = (*writes))]
+    fn after_failed_write(&self, py: Python<'_>, writes: Vec<Bound<'_, Write>>) -> PyResult<()> {
+        let writes = joined(&writes);
+        run(py, || self.agent.after_failed_write(&writes))
+    }
+
+    /// Check a shell command. Run it only if the answer is true.
+    fn before_command<'py>(&self, py: Python<'py>, command: &str) -> PyResult<Object<'py>> {
+        answer(py, || self.agent.before_command(command))
+    }
+
+    /// Record what a command did, whether or not it succeeded. `output` is what the model gets of it.
+    fn after_command<'py>(
+        &self,
+        py: Python<'py>,
+        command: &str,
+        output: String,
+    ) -> PyResult<Object<'py>> {
+        answer(py, || self.agent.after_command(command, &Output::Whole(output)))
+    }
+
+    /// Check a step of your own that cannot be undone. It is refused once over others' changes.
+    fn before_irreversible_step<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        answer(py, || self.agent.before_irreversible_step())
+    }
+
+    /// A notice of the reads that have changed, unless the model has been told already.
+    fn changes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        answer(py, || self.agent.changes())
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("<Agent of scope {}>", quote(py, &self.scope)?))
+    }
+}
+
+/// Whether a shell command commits, pushes, publishes or deploys, by the hooks' built-in list.
+#[pyfunction]
+pub fn is_irreversible(py: Python<'_>, command: &str) -> PyResult<bool> {
+    run(py, || Ok(agent::is_irreversible(command)))
+}
