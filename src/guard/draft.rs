@@ -54,12 +54,21 @@ pub(super) struct Draft<'a> {
     places: Option<Places>,
     by_entry: HashMap<PathBuf, usize>,
     by_inode: HashMap<(u64, u64), usize>,
+    /// The slots that also stand for another hard link.
+    shared: BTreeSet<usize>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(writer: &'a Writer<'a>, is_single: bool) -> Draft<'a> {
-        let (slots, by_entry, by_inode) = Default::default();
-        Draft { writer, slots, places: (!is_single).then(Places::default), by_entry, by_inode }
+        let (slots, by_entry, by_inode, shared) = Default::default();
+        Draft {
+            writer,
+            slots,
+            places: (!is_single).then(Places::default),
+            by_entry,
+            by_inode,
+            shared,
+        }
     }
 
     /// After an error, the files are as they were before the step.
@@ -68,7 +77,12 @@ impl<'a> Draft<'a> {
         if let Intent::Edit(edit) = intent {
             edit.require_valid(subject)?;
         }
-        let slot = self.slot(subject, !matches!(intent, Intent::Remove | Intent::Move(_)))?;
+        let takes_name = matches!(intent, Intent::Remove | Intent::RemoveEmpty | Intent::Move(_));
+        let slot = self.slot(subject, !takes_name)?;
+        if takes_name && self.shared.contains(&slot) {
+            let problem = "is also changed through another hard link. Move or remove it afterwards";
+            return Err(Error::invalid(format_args!("{subject} {problem}")));
+        }
         match intent {
             Intent::Replace(content) => self.replace(slot, content)?,
             Intent::Create(content) => self.create(slot, content)?,
@@ -149,7 +163,10 @@ impl<'a> Draft<'a> {
                     slot.file.as_ref().is_some_and(|it| it.origin == Some(*first))
                 };
                 match self.slots.get(*first) {
-                    Some(twin) if follows && is_there(twin) => return Ok(*first),
+                    Some(twin) if follows && is_there(twin) => {
+                        self.shared.insert(*first);
+                        return Ok(*first);
+                    }
                     _ if follows => *first = index,
                     _ => {}
                 }

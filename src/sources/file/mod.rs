@@ -87,11 +87,8 @@ impl Files {
                 read::read(&file, status, content).at(path).map(Some)
             }
             Err(error) if is_absence(&error) => {
-                // A batch that was making its folder may not have got to the file.
-                for name in path.ancestors() {
-                    if batch::wait_for_batch(name)? {
-                        return Ok(None);
-                    }
+                if batch::wait_for_batch_above(path, self.0.path())? {
+                    return Ok(None);
                 }
                 self.look(subject, Err(error)).map(Some)
             }

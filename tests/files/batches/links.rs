@@ -11,6 +11,7 @@ fn steps_through_a_symlink_and_a_hard_link_are_steps_on_one_file() {
     std::fs::hard_link(folder.path("f"), folder.path("twin")).unwrap();
     let mut batch = Batch::new();
     batch.edit("link", "aaa", "x").edit("twin", "x", "y").edit("f", "bbb", "z").write("g", "1");
+    assert_eq!(faults(&folder, &set, batch.clone().remove("f")), [(4, ErrorKind::Invalid)]);
     set.apply(&batch).unwrap();
     let expected = [("f", "y\nz\n"), ("g", "1"), ("link", "-> f"), ("twin", "y\nz\n")];
     assert_eq!(tree(folder.root()), tree_of(&expected));

@@ -13,7 +13,7 @@ use crate::error::{At, is_absence};
 use crate::evidence::Token;
 use crate::sources::file::in_place;
 use crate::sources::file::lock::Lock;
-use crate::sources::file::swap::{Step, Stop, indeterminate, token_of};
+use crate::sources::file::swap::{Step, Stop, indeterminate};
 use crate::sys::{self, Handle, Lease, fs};
 use crate::{Digest, Error, Result};
 
@@ -254,15 +254,7 @@ impl Commit<'_> {
         if State::Tidying.write(&self.file).is_ok() {
             let _ = self.journal.tidy();
         }
-        let token = |(index, next): (usize, &Next)| {
-            let file = match next {
-                Next::Staged(staged) => Some(&staged.file),
-                Next::InPlace { .. } => self.prepared.targets[index].as_ref().map(|it| &it.file),
-                Next::Nothing | Next::Moved(_) => None,
-            };
-            file.map_or(Token::NONE, |file| token_of(file))
-        };
-        self.prepared.next.iter().enumerate().map(token).collect()
+        self.prepared.into_tokens()
     }
 
     /// Returns `stop` if all is as it was.

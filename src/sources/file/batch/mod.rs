@@ -18,7 +18,7 @@ mod rewrite;
 use std::path::PathBuf;
 
 pub(crate) use names::{Place, Places};
-pub(super) use recover::{is_free, is_marked};
+pub(super) use recover::{is_free, is_marked, wait_for_batch_above};
 pub(crate) use recover::{may_be_in_batch, wait_for_batch};
 
 use super::holders::Wait;

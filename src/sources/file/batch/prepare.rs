@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::io::{self, ErrorKind as Io, Seek};
 use std::path::Path;
+use std::sync::Mutex;
 
 use super::{Part, is_free};
 use crate::error::At;
+use crate::evidence::Token;
 use crate::sources::file::holders::Wait;
 use crate::sources::file::leftovers::Beside;
 use crate::sources::file::read;
 use crate::sources::file::stage::{OWNER_ONLY, Staged};
-use crate::sources::file::swap::{Step, Stop, require_absent};
+use crate::sources::file::swap::{Step, Stop, require_absent, token_of};
 use crate::sources::file::target::{Access, Target};
 use crate::sys;
 use crate::util::parallel;
@@ -173,6 +175,21 @@ impl Prepared {
         Ok(Next::InPlace { old, new })
     }
 
+    /// Each part's token, once the batch has landed.
+    pub fn into_tokens(self) -> Vec<Token> {
+        let token = |(next, target): (&Next, &Option<Target>)| match (next, target) {
+            (Next::Staged(staged), _) => token_of(&staged.file),
+            (Next::InPlace { .. }, Some(target)) => token_of(&target.file),
+            _ => Token::NONE,
+        };
+        let tokens = self.next.iter().zip(&self.targets).map(token).collect();
+        // Closing a deleted file frees its blocks, which waits for the disk where those are trimmed.
+        let targets = Vec::from_iter(self.targets.into_iter().flatten().map(Some).map(Mutex::new));
+        let close = |target: &Mutex<Option<Target>>| drop(target.lock().map(|mut it| it.take()));
+        parallel::map(&targets, threads_for(targets.len()), close);
+        tokens
+    }
+
     /// Syncs what is staged.
     pub fn sync(&self, parts: &[Part<'_>]) -> Result<()> {
         let mut files = Vec::new();
@@ -191,14 +208,18 @@ impl Prepared {
     }
 }
 
-/// Syncs wait for the disk, not for a core, and those that wait together share a flush.
+/// Threads for so many waits for the disk. They need no core, and syncs that wait together share a flush.
+fn threads_for(waits: usize) -> usize {
+    const WAITS_A_THREAD: usize = 4;
+    const MAX_THREADS: usize = 12;
+    (waits / WAITS_A_THREAD).min(MAX_THREADS)
+}
+
 pub(super) fn sync_each<T: Sync>(
     items: &[T],
     sync: impl Fn(&T) -> Result<()> + Sync,
 ) -> Result<()> {
-    const SYNCS_A_THREAD: usize = 4;
-    const MAX_THREADS: usize = 12;
-    parallel::try_map(items, (items.len() / SYNCS_A_THREAD).min(MAX_THREADS), sync).map(drop)
+    parallel::try_map(items, threads_for(items.len()), sync).map(drop)
 }
 
 fn is_one_mount(one: &Path, other: &Path) -> io::Result<bool> {

@@ -53,6 +53,14 @@ pub(crate) fn wait_for_batch(path: &Path) -> Result<bool> {
     }
 }
 
+/// As [`wait_for_batch`] for a file that is absent. A batch that was making its folder, somewhere
+/// below `root`, may not have got to the file.
+pub(in crate::sources::file) fn wait_for_batch_above(path: &Path, root: &Path) -> Result<bool> {
+    let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != root);
+    Ok(wait_for_batch(path)?
+        || folders.find(|it| has_marker(it)).map_or(Ok(false), wait_for_batch)?)
+}
+
 fn is_steady(target: &Path) -> bool {
     let steady = [State::Preparing as u8, State::Tidying as u8];
     journal::read(target, 1).is_ok_and(|state| state.iter().all(|state| steady.contains(state)))
