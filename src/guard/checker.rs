@@ -8,7 +8,7 @@ use super::{CheckOptions, Outcome, check, name_unfinished_copy};
 use crate::evidence::{Detail, Judgement, Observation, Reading, Record, Token, judge};
 use crate::sources::Sources;
 use crate::util::parallel;
-use crate::{Result, Source, Subject, Verdict, Work};
+use crate::{Change, Result, Source, Subject, Verdict, Work};
 
 /// Records are kept, stored and handed to threads in runs of up to this many.
 pub(crate) const PAGE_LEN: usize = 128;
@@ -40,10 +40,14 @@ pub(crate) type Progress = dyn Fn(u64, u64) + Send + Sync;
 /// Fetches a record together with the detail that its page leaves out.
 pub(crate) type Complete<'a> = dyn Fn(&Subject) -> Option<Record> + Sync + 'a;
 
+/// Gives the change that a record and a cheap look are known to mean.
+pub(crate) type Recall<'a> = dyn Fn(&Record, &Observation) -> Option<Change> + Sync + 'a;
+
 pub(crate) struct Checker<'a> {
     pub sources: &'a Sources,
     pub options: CheckOptions,
     pub complete: &'a Complete<'a>,
+    pub recall: &'a Recall<'a>,
     pub progress: Option<&'a Progress>,
 }
 
@@ -162,6 +166,11 @@ impl Checker<'_> {
     }
 
     fn finish(&self, source: &dyn Source, pending: &Pending) -> (Checked, Work) {
+        let Pending { index, record, surveyed } = pending;
+        if let Some(change) = surveyed.as_ref().and_then(|found| (self.recall)(record, found)) {
+            let outcome = Outcome::bare(Verdict::Drifted(change));
+            return (Checked { index: *index, record: record.clone(), outcome }, Work::default());
+        }
         let whole = (pending.record.detail == Detail::Stored)
             .then(|| (self.complete)(&pending.record.subject));
         let record = whole.flatten().unwrap_or_else(|| pending.record.clone());

@@ -163,6 +163,7 @@ impl View {
 
     /// What `text` has that this view does not, with a bounded excerpt.
     pub fn hunks(&self, text: &[u8]) -> Vec<Hunk> {
+        const MAX_HUNKS: usize = 1000;
         const SHOWN_LINES: usize = 40;
         const SHOWN_CHARACTERS: usize = 200;
         let Some(now) = View::of(text, ALL) else { return Vec::new() };
@@ -183,7 +184,12 @@ impl View {
             );
             Hunk { line: new.start + 1, added: new.len(), removed: old.len(), text, id }
         };
-        self.differences(&now).into_iter().map(describe).collect()
+        let mut differences = self.differences(&now);
+        if let Some(last) = differences.split_off(differences.len().min(MAX_HUNKS)).pop() {
+            let Difference { old, new } = &mut differences[MAX_HUNKS - 1];
+            (old.end, new.end) = (last.old.end, last.new.end);
+        }
+        differences.into_iter().map(describe).collect()
     }
 }
 

@@ -145,8 +145,13 @@ impl Manifest {
             picks.chunks(PAGE_LEN).map(|picks| Picked { nodes: &graph.nodes, picks }).collect();
         // An edge may hold any version, so what has changed is hashed too.
         let options = CheckOptions { trust: self.trust, identify: true };
-        let checker =
-            Checker { sources: &self.sources, options, complete: &|_| None, progress: None };
+        let checker = Checker {
+            sources: &self.sources,
+            options,
+            complete: &|_| None,
+            recall: &|_, _| None,
+            progress: None,
+        };
         let (checked, more) =
             checker.check(&pages.iter().map(|page| page as _).collect::<Vec<_>>())?;
         *work += more;

@@ -4,6 +4,7 @@ mod adopt;
 mod aliases;
 mod batch;
 mod edit;
+pub(crate) mod known_drift;
 mod listings;
 mod merge;
 mod read;
@@ -117,6 +118,9 @@ impl ReadSet {
 
     /// The same set, hashing what has drifted even where a token shows that it did.
     /// [`Change::digest`](crate::Change::digest) then tells a second change from the first.
+    ///
+    /// It is for checks that are repeated: a stored scope then works out each change to a large
+    /// file once, and later gives its hunks without their text.
     #[must_use]
     pub fn with_digests(self) -> ReadSet {
         ReadSet { wants_digests: true, ..self }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
+use super::known_drift::KnownDrift;
 use crate::evidence::{Record, Seen};
 use crate::guard::{PAGE_LEN, Page};
 use crate::{Digest, Result, Subject};
@@ -26,6 +27,13 @@ pub(crate) trait RecordStorage: Send + Sync {
     fn renew(&self, renewals: &[Renewal]) -> Result<()>;
 
     fn clear(&self) -> Result<()>;
+
+    fn known_drift(&self, _: &Subject) -> Option<KnownDrift> {
+        None
+    }
+
+    /// It only saves later work, so it may do nothing.
+    fn keep_drift(&self, _: &Subject, _: KnownDrift) {}
 
     /// False if no record is required, which saves each write a search for one.
     fn may_require(&self) -> bool {

@@ -94,10 +94,12 @@ impl ReadSet {
             sources: &self.sources,
             options: CheckOptions { trust: self.trust, identify: self.wants_digests },
             complete: &|subject| self.storage.get(subject).ok().flatten(),
+            recall: &|record, found| self.recall_drift(record, found),
             progress: self.progress.as_deref(),
         };
         let (checked, mut work) = checker.check(pages)?;
         self.renew(&checked);
+        checked.iter().for_each(|checked| self.note_drift(checked));
         let mut findings: Vec<_> = checked
             .into_iter()
             .map(|checked| checked.outcome.verdict)

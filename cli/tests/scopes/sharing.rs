@@ -124,3 +124,29 @@ fn pruning_gives_the_space_back() {
     sandbox.run(&["scope", "prune", "--older-than", "0s"]).exits(0).says("3 scopes deleted");
     assert!(size() < before / 5, "{} of {before} bytes are left", size());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_repeated_check_works_out_a_change_to_a_large_file_once_and_still_sees_the_next() {
+    let sandbox = Sandbox::new();
+    let text = |first: &str| format!("{first}\n{}", "line\n".repeat(100_000));
+    sandbox.put("f", text("one"));
+    let project = drift_witness::Project::open(sandbox.path("drift-witness.toml")).unwrap();
+    let scope = project.scope("hooks").unwrap().with_digests();
+    scope.read_lines("f", 1..=3).unwrap();
+    let check = || {
+        let report = scope.verify();
+        let [drift_witness::Verdict::Drifted(change)] = report.findings() else {
+            panic!("{report}")
+        };
+        (change.digest().unwrap(), change.hunks()[0].id, report.work().hashed)
+    };
+    sandbox.put("f", text("two"));
+    crate::support::settle();
+    let (digest, id, hashed) = check();
+    assert_eq!((hashed, check()), (1, (digest, id, 0)));
+    sandbox.put("f", text("six"));
+    assert_ne!(check().0, digest);
+    sandbox.put("f", text("one"));
+    assert!(scope.verify().is_fresh());
+}

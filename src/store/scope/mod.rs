@@ -16,6 +16,7 @@ use super::codec::key;
 use super::{Store, StoreError, StoreResult};
 use crate::evidence::Record;
 use crate::guard::Page;
+use crate::read_set::known_drift::KnownDrift;
 use crate::read_set::storage::{Amendment, RecordStorage, Renewal, amend_page};
 use crate::subject::CLAIM;
 use crate::util::{Period, Printable};
@@ -74,6 +75,10 @@ pub(crate) fn notes_area(name: &str) -> String {
     format!("scope:{name}")
 }
 
+fn drift_note(subject: &Subject) -> String {
+    ["drift:", subject.as_str()].concat()
+}
+
 /// The scope's id, and how many subjects it holds.
 fn find(connection: &Connection, name: &str) -> StoreResult<Option<(i64, u32)>> {
     let mut query = connection.prepare_cached("SELECT id, subjects FROM scopes WHERE name = ?")?;
@@ -113,6 +118,15 @@ impl RecordStorage for Scope {
             find(connection, &self.name)?
                 .map_or(Ok(()), |(scope, _)| Rows { connection, scope }.renew(renewals))
         })
+    }
+
+    fn known_drift(&self, subject: &Subject) -> Option<KnownDrift> {
+        self.store.notes(notes_area(&self.name)).get(&drift_note(subject)).ok()?
+    }
+
+    fn keep_drift(&self, subject: &Subject, drift: KnownDrift) {
+        let notes = self.store.notes(notes_area(&self.name)).with_timeout(super::SHORT_TIMEOUT);
+        let _ = notes.amend(&drift_note(subject), |note| *note = Some(drift));
     }
 
     fn clear(&self) -> Result<()> {
