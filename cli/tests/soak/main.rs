@@ -7,6 +7,7 @@
 mod agent;
 #[path = "../support/mod.rs"]
 mod support;
+mod together;
 mod truth;
 
 use std::collections::{BTreeMap, HashSet};
