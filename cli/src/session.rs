@@ -25,6 +25,8 @@ impl Session {
         let project = options.config.as_ref().map_or_else(Project::discover, Project::open)?;
         let folder =
             std::env::current_dir().map_err(|error| io_error("the working directory", &error))?;
+        // Only Windows spells it otherwise than the root, which has no links or short names.
+        let folder = if cfg!(windows) { folder.canonicalize().unwrap_or(folder) } else { folder };
         Ok(Session {
             project,
             output,
