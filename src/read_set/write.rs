@@ -1,5 +1,6 @@
 //! Writing through a set.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::sync::{Arc, MutexGuard, PoisonError};
@@ -103,8 +104,13 @@ impl ReadSet {
         let _turn = self.take_turn([subject]);
         self.resolve(&mut Record::new(subject, Seen::Absent, Detail::None))?;
         let source = self.source_to_write(subject)?;
+        // These are found before the swap, which frees the old inode for some other file to take.
+        let aliases_of_base = Cell::new(Vec::new());
         let known = |subject: &Subject, now: &Reading| {
-            base.clone().map_or_else(|| self.aliases(subject, now), |base| Ok(vec![base]))
+            let aliases = self.aliases(subject, now)?;
+            let Some(base) = &base else { return Ok(aliases) };
+            aliases_of_base.set(aliases);
+            Ok(vec![base.clone()])
         };
         let writer = Writer {
             source: &*source,
@@ -114,10 +120,10 @@ impl ReadSet {
             gate: &|| self.require_required(),
         };
         let mut landed = writer.write(subject, intent)?;
-        let mut record = || {
-            if base.is_some() {
-                landed.known = self.aliases(subject, &landed.before)?;
-            }
+        if base.is_some() {
+            landed.known = aliases_of_base.take();
+        }
+        let record = || {
             let next = self.note_write(&landed, base.is_some())?;
             self.note_name(&landed).map(|()| next)
         };
