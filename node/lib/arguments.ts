@@ -128,19 +128,17 @@ export function content(value: Content, options?: EncodingOptions): string | Uin
   throw wrongType("content", "a string, a Buffer, a TypedArray or a DataView", value);
 }
 
+/** A whole number from 1. None is too large, as the addon takes the most that it can hold. */
+export function count(name: string, value: number): number {
+  const isCount = value === Infinity || (Number.isInteger(value) && value >= 1);
+  if (isCount) return Math.min(value, 2 ** 32 - 1);
+  throw wrongType(name, "a whole number, 1 or more", value);
+}
+
 export function lines(range: Lines): [first: number, last: number | undefined] {
-  const MAX_LINE = 2 ** 32 - 1;
-  const line = (name: string, value: number) => {
-    if (value === Infinity || (Number.isInteger(value) && value >= 1)) {
-      return Math.min(value, MAX_LINE);
-    }
-    throw wrongType(name, "a line number, counted from 1", value);
-  };
   if (typeof range !== "object") throw wrongType("lines", "{ first, last }", range);
-  return [
-    line("first", range.first ?? 1),
-    range.last == null ? undefined : line("last", range.last),
-  ];
+  const { first, last } = range;
+  return [count("first", first ?? 1), last == null ? undefined : count("last", last)];
 }
 
 export function encodable(options: EncodingOptions): Encodable {

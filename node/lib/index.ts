@@ -60,5 +60,7 @@ export type {
   Verdict,
   Work,
 } from "./verdict.js";
+export { Tools } from "./tools.js";
+export type { ToolDefinition, ToolName, ToolReply, ToolsOptions } from "./tools.js";
 export { Witness } from "./witness.js";
 export type { Written } from "./witness.js";

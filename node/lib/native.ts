@@ -8,6 +8,7 @@ import type { FileChange } from "./batch.js";
 import type { Failure } from "./errors.js";
 import type { Graph } from "./manifest.js";
 import type { Probe } from "./sources.js";
+import type { ToolDefinition, ToolReply } from "./tools.js";
 import type { Finding, Fresh, ReportData } from "./verdict.js";
 
 /** A value of the library's, which JavaScript only holds. */
@@ -147,6 +148,14 @@ interface Native {
   manifestUnderive(manifest: Manifest, outputs: Name[]): Job<null>;
   manifestGraph(manifest: Manifest): Job<Graph>;
   manifestDraw(manifest: Manifest, format: string): Job<string>;
+
+  toolsNew(reads: Set, maxRead?: number): Job<[Handle<"tools">, string]>;
+  toolsDefinitions(): Job<ToolDefinition[]>;
+  toolsCall(
+    tools: Handle<"tools">,
+    name: string,
+    input: string,
+  ): Job<[Omit<ToolReply, "report">, RawReport | null]>;
 
   agentNew(project: Project, scope: string, options: string): Job<Agent>;
   agentBegin(agent: Agent): Job<null>;

@@ -2,15 +2,26 @@
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
 
 use drift_witness::{Cancel, Result};
 use napi::bindgen_prelude::{External, Function, Unknown};
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi::{Env, JsValue};
 use napi_derive::napi;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::failure;
 use crate::reply::Reply;
+
+/// Only for its threads, which start as they are needed and end when they are idle.
+static POOL: LazyLock<Runtime> = LazyLock::new(|| {
+    let pool = Builder::new_current_thread()
+        .max_blocking_threads(128)
+        .thread_name("drift-witness")
+        .build();
+    pool.expect("a runtime without drivers needs nothing of the system")
+});
 
 /// A failure and a value, of which one is null.
 type Outcome = Box<dyn Reply>;
@@ -61,7 +72,7 @@ pub fn run<'env>(env: &'env Env, job: &External<Pending>) -> napi::Result<Unknow
 ///
 /// The threads are not libuv's: four waits for a lock or a server would stop all of `node:fs`.
 /// A job that waits for JavaScript gets its own, since that may start further jobs.
-#[napi]
+#[napi(catch_unwind)]
 pub fn start(
     job: &External<Pending>,
     done: Function<'_, (), ()>,
@@ -80,7 +91,7 @@ pub fn start(
     if waits_for_js {
         std::thread::Builder::new().spawn(task)?;
     } else {
-        blocking::unblock(task).detach();
+        POOL.spawn_blocking(task);
     }
     Ok(())
 }

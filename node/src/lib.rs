@@ -13,5 +13,6 @@ pub mod project;
 pub mod read_set;
 mod reply;
 pub mod sources;
+pub mod tools;
 pub mod update;
 pub mod witness;

@@ -11,17 +11,17 @@ use serde_json::json;
 use crate::arguments::invalid;
 use crate::job::{Job, job, job_on};
 use crate::read_set;
-use crate::reply::{Handle, Json, json};
+use crate::reply::{Costly, Handle, Json, json};
 use crate::sources::AnySource;
 
-fn described(project: Project) -> (Handle<Project>, Json) {
+fn described(project: Project) -> (Costly<Project>, Json) {
     let facts = json!({
         "root": project.root().to_string_lossy(),
         "state": project.state().to_string_lossy(),
         "config": project.config_path().map(|path| path.to_string_lossy()),
         "environment": BTreeMap::from(project.environment()),
     });
-    (Handle(project), Json(facts.to_string()))
+    (Costly(project), Json(facts.to_string()))
 }
 
 #[napi]

@@ -24,6 +24,9 @@ pub struct Json(pub String);
 /// A value of the library's, which JavaScript only holds.
 pub struct Handle<T>(pub T);
 
+/// A handle that may keep a file open. V8 is told that it is large, so that it is collected soon.
+pub struct Costly<T>(pub T);
+
 pub struct List<T>(pub Vec<T>);
 
 pub fn json(value: impl Serialize) -> Result<Json> {
@@ -74,6 +77,12 @@ impl Reply for Json {
 impl<T: Send + 'static> Reply for Handle<T> {
     fn into_js(self: Box<Self>, env: &Env, _: bool) -> Converted<'_> {
         External::new(self.0).into_unknown(env)
+    }
+}
+
+impl<T: Send + 'static> Reply for Costly<T> {
+    fn into_js(self: Box<Self>, env: &Env, _: bool) -> Converted<'_> {
+        External::new_with_size_hint(self.0, 1 << 20).into_unknown(env)
     }
 }
 

@@ -53,3 +53,26 @@ test("the options of Http take effect, and a misspelled one is an error", async 
   assert.throws(() => new Http({ ca: "no certificate" }), { code: "ERR_INVALID" });
   assert.throws(() => new Http({ header: {} }), { code: "ERR_INVALID", message: /header/ });
 });
+
+test("an object is read from the endpoint that the environment names", async (t) => {
+  const bodies = new Map([["/bucket/key", "old"]]);
+  const endpoint = await serve(t, (request, response) => {
+    response.setHeader("last-modified", new Date(0).toUTCString());
+    response.setHeader("content-length", bodies.get(request.url).length);
+    documents(bodies)(request, response);
+  });
+  for (const name of Object.keys(process.env))
+    if (name.startsWith("AWS_")) delete process.env[name];
+  Object.assign(process.env, {
+    AWS_ENDPOINT_URL: endpoint,
+    AWS_ALLOW_HTTP: "true",
+    AWS_REGION: "us-east-1",
+    AWS_ACCESS_KEY_ID: "dummy",
+    AWS_SECRET_ACCESS_KEY: "dummy",
+    AWS_EC2_METADATA_DISABLED: "true",
+  });
+  const reads = new ReadSet(sandbox(t).root);
+  assert.equal(await reads.read("s3://bucket/key", "utf8"), "old");
+  bodies.set("/bucket/key", "new");
+  assert.equal((await reads.verify()).freshness, "drifted");
+});

@@ -147,3 +147,15 @@ test("a set crosses to a worker as a checkpoint, and its report comes back", asy
   assert.deepEqual(report.findings, (await reads.verify()).findings);
   assert.equal(report.freshness, "drifted");
 });
+
+test("updates of many files at once do not take each other's freed inodes for aliases", async (t) => {
+  const names = Array.from({ length: 700 }, (_, number) => `f${number}`);
+  const box = sandbox(
+    t,
+    Object.fromEntries([...names.map((name) => [name, "old"]), ["next", "new"]]),
+  );
+  const reads = new ReadSet(box.root);
+  await reads.refreshAll(names);
+  await Promise.all(names.map((name) => reads.update(name, () => reads.read("next"))));
+  (await reads.verify()).requireFresh();
+});

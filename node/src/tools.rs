@@ -1,0 +1,49 @@
+//! The file tools for a model.
+
+use drift_witness::tools::{Reply, Tools};
+use drift_witness::{ReadSet, Result};
+use napi::bindgen_prelude::External;
+use napi_derive::napi;
+use serde_json::json;
+
+use crate::findings;
+use crate::job::{Job, job, job_on};
+use crate::reply::{Handle, Json, json};
+
+fn replied(reply: Reply) -> Result<(Json, Option<Json>)> {
+    let Reply { text, is_error, written, version, report, .. } = reply;
+    let data = json!({ "text": text, "isError": is_error, "written": written, "version": version });
+    Ok((json(data)?, report.as_ref().map(findings::report).transpose()?))
+}
+
+#[napi]
+pub fn tools_new(reads: &External<ReadSet>, max_read: Option<u32>) -> Job {
+    job_on(reads, move |reads| {
+        let max_read = max_read.map(|bytes| bytes as usize);
+        let tools = max_read.into_iter().fold(Tools::new(reads)?, Tools::with_max_read);
+        let instructions = tools.instructions();
+        Ok((Handle(tools), instructions))
+    })
+}
+
+#[napi]
+pub fn tools_definitions() -> Job {
+    job(|| {
+        let described = Tools::definitions().into_iter().map(|tool| {
+            json!({
+                "name": tool.name,
+                "title": tool.title,
+                "description": tool.description,
+                "inputSchema": tool.input_schema,
+                "isReadOnly": tool.is_read_only,
+                "isDestructive": tool.is_destructive,
+            })
+        });
+        json(Vec::from_iter(described))
+    })
+}
+
+#[napi]
+pub fn tools_call(tools: &External<Tools>, name: String, arguments: String) -> Job {
+    job_on(tools, move |tools| replied(tools.call_json(&name, &arguments)))
+}
