@@ -97,7 +97,7 @@ class Tools:
         return self.call("verify")
 
     @overload
-    def guard(self, step: Callable[_P, Awaitable[_R]]) -> Callable[_P, Awaitable[_R | str]]: ...  # type: ignore[overload-overlap]
+    def guard(self, step: Callable[_P, Awaitable[_R]]) -> Callable[_P, Awaitable[_R | str]]: ...
 
     @overload
     def guard(self, step: Callable[_P, _R]) -> Callable[_P, _R | str]: ...
