@@ -1,6 +1,7 @@
 //! Why a write did not land, and what the model can do about it.
 
 use std::collections::BTreeSet;
+use std::io::ErrorKind as Io;
 
 use memchr::memmem;
 
@@ -38,8 +39,8 @@ impl Call<'_> {
             if fault.kind == ErrorKind::NoMatch {
                 let near = self.nearest_match(batch, fault.index);
                 parts.extend(near.map(|lines| format!("The nearest match is:\n{lines}")));
-                parts.push("Copy the old text exactly, from a read of the file.".to_owned());
             }
+            parts.extend(way_past(fault.kind).map(str::to_owned));
         }
         if parts.is_empty() {
             parts.push(error.with_cause_in_words());
@@ -67,6 +68,17 @@ impl Call<'_> {
         let keep = findings.iter().any(is_change).then_some(KEEP);
         let advice: Vec<_> = ways_out.into_iter().chain(keep).collect();
         format!("{}\n{}", list(findings), advice.join(" "))
+    }
+}
+
+/// The way out of a fault that is no finding, unless its own message has one.
+fn way_past(kind: ErrorKind) -> Option<&'static str> {
+    match kind {
+        ErrorKind::NoMatch => Some("Copy the old text exactly, from a read of the file."),
+        ErrorKind::Io(Io::NotFound) => Some("`search_files` finds files by name."),
+        ErrorKind::TimedOut | ErrorKind::Io(Io::ResourceBusy) => Some("Try again in a moment."),
+        ErrorKind::Io(_) => Some("Use another path, or tell the user."),
+        _ => None,
     }
 }
 

@@ -74,6 +74,9 @@ impl Call<'_> {
     pub fn rename(&mut self, Move { source, destination }: Move) -> Outcome {
         let files = [self.file(&source)?, self.file(&destination)?];
         require_file(&self.shown.snapshot(&files[0])?)?;
+        if destination.ends_with('/') {
+            return Err(format!("{}/ names a folder. Add the file's name to it.", files[1]).into());
+        }
         let taken = self.reads.root().join(Path::new(&destination)).symlink_metadata();
         if let Ok(taken) = taken {
             let way_out = match taken.is_dir() {
@@ -87,7 +90,9 @@ impl Call<'_> {
 
     pub fn patch(&mut self, Patch { patch, versions }: Patch) -> Outcome {
         let mut batch = Batch::new();
-        batch.patch(&patch)?;
+        if batch.patch(&patch)?.is_empty() {
+            return Err("The patch names no file. Give it a section for each.".to_owned().into());
+        }
         let files = batch.subjects().map(|subject| self.file(subject.as_str()));
         let files = files.collect::<Outcome<Vec<_>>>()?;
         for subject in batch.edited() {

@@ -27,6 +27,8 @@ fn wrong_arguments_get_the_cause_and_the_right_ones() {
     desk.call("edit_file", json!({ "path": "plan", "edits": [] })).refused("at least one");
     desk.edit("plan", "", "x").refused("empty");
     desk.call("apply_patch", json!({ "patch": "make it so" })).refused("patch");
+    let empty = json!({ "patch": "*** Begin Patch\n*** End Patch" });
+    desk.call("apply_patch", empty).refused("names no file");
     for range in [json!(0), json!(-1), json!(1.5), json!("2")] {
         desk.call("read_text_file", json!({ "path": "plan", "offset": range })).fails("from 1");
     }

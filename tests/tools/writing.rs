@@ -71,7 +71,8 @@ fn a_move_replaces_nothing_and_licenses_nothing() {
     desk.put("folder/other", "other");
     desk.rename("plan", "folder/other").refused("exists already");
     desk.rename("plan", "folder").refused("add the file's name");
-    desk.rename("missing", "found").refused("does not exist");
+    desk.rename("missing", "found").refused("does not exist").says("`search_files`");
+    desk.rename("plan", "new/").refused("names a folder");
     let moved = desk.rename("plan", "moved").done();
     desk.write("moved", "mine", &moved.version).refused("not been read");
     desk.edit("moved", "one", "1").refused("not been read");
