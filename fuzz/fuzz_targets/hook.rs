@@ -14,11 +14,10 @@ mod agent {
     use clients::event::{Action, Event};
 
     pub fn parse(bytes: &[u8]) {
-        let recognise =
-            |command: &str| shell::{
-        let script = Script::parse(command);
-        (script.irreversible_steps(&["npm publish"]), script.effects(), script.may_write())
-    };
+        let recognise = |command: &str| {
+            let script = shell::Script::parse(command);
+            (script.irreversible_steps(&["npm publish"]), script.effects(), script.may_write())
+        };
         recognise(&String::from_utf8_lossy(bytes));
         for client in Client::ALL {
             match Event::read(bytes).and_then(|event| (client.parse)(&event)) {

@@ -11,7 +11,7 @@ use crate::support::scorecard::{Scorecard, Target};
 use crate::support::timing::{medians, medians_after};
 use crate::support::{self, Result};
 
-const BEFORE: &str = "PreToolUse";
+pub const BEFORE: &str = "PreToolUse";
 pub const AFTER: &str = "PostToolUse";
 
 pub fn rows(card: &mut Scorecard) -> Result {
@@ -22,26 +22,13 @@ pub fn rows(card: &mut Scorecard) -> Result {
         })
     };
     row("after a read", &|session| session.time(|| Ok(()), || session.read("0.txt")))?;
-    for (name, command) in [
-        ("a command", "cargo test --workspace"),
-        ("`git commit`", "git add -A && git commit -m done"),
-    ] {
-        let call = |session: &Session, event| {
-            send(
-                &session.project,
-                event,
-                "Bash",
-                &json!({ "command": command }),
-                &json!({ "stdout": "", "stderr": "" }),
-            )
-        };
-        row(&format!("before {name}"), &|session| {
-            session.time(|| call(session, AFTER), || call(session, BEFORE))
-        })?;
-        row(&format!("after {name}"), &|session| {
-            session.time(|| call(session, BEFORE), || call(session, AFTER))
-        })?;
-    }
+    let call = |session: &Session, event| command(&session.project, event, "git log -3 | cat");
+    row("before a command that only reads", &|session| {
+        session.time(|| call(session, AFTER), || call(session, BEFORE))
+    })?;
+    row("after a command that only reads", &|session| {
+        session.time(|| call(session, BEFORE), || call(session, AFTER))
+    })?;
     let edit = |session: &Session, event| {
         let path = session.project.0.join("edited.txt");
         let text = fs::read_to_string(&path)?;
@@ -131,6 +118,16 @@ impl Session {
             &json!({ "type": "text", "file": file }),
         )
     }
+}
+
+pub fn command(project: &Project, event: &str, command: &str) -> Result {
+    send(
+        project,
+        event,
+        "Bash",
+        &json!({ "command": command }),
+        &json!({ "stdout": "", "stderr": "" }),
+    )
 }
 
 /// All is fresh, so the hook must say nothing.

@@ -10,6 +10,7 @@ mod huge;
 mod manifest;
 mod mcp;
 mod scopes;
+mod shell;
 #[path = "../../../benches/support/mod.rs"]
 mod support;
 
@@ -37,6 +38,7 @@ fn main() -> Result {
     manifest::rows(&mut card)?;
     hooks::rows(&mut card)?;
     mcp::rows(&mut card)?;
+    shell::rows(&mut card)?;
     card.print();
     Ok(())
 }
