@@ -134,7 +134,6 @@ impl Agent {
         if !foreign.is_empty() {
             answer.add(self.against_stale_targets(&effects, &mut threats)?);
         }
-        let is_refused = answer.refusal.is_some();
         answer.add(self.refuse_once(
             "this command once",
             &attempt(command),
@@ -143,7 +142,8 @@ impl Agent {
         )?);
         answer.add(self.refuse_once("this commit once", COMMIT, &threats.committed, LEAVE_OUT)?);
         let Some((mut ledger, survey)) = ledger.zip(survey) else { return Ok(()) };
-        if !is_refused && answer.refusal.is_none() {
+        if answer.refusal.is_none() {
+            threats.named.iter().for_each(|path| ledger.release(path, &self.name));
             answer.add(self.watch(&mut ledger, &survey, &effects, running));
         }
         match ledger.save() {

@@ -58,6 +58,8 @@ pub enum GitStep {
         drops: bool,
     },
     ClearStashes,
+    /// Discards what is staged or in conflict, and keeps other changes.
+    AbortMerge,
     ForcePush {
         remote: Option<String>,
         refspecs: Vec<String>,
@@ -101,8 +103,16 @@ impl Step {
         let arguments = Arguments::new(words, valued(command));
         let paths = arguments.known(0).into_iter().map(|path| folder.join(path));
         match command {
-            "rm" | "mv" if arguments.has(&["--cached", "-n"]) => Vec::new(),
-            "rm" => paths.map(|path| Effect::Remove { path, is_recursive: true }).collect(),
+            "rm" | "mv" if arguments.has(&["-n"]) => Vec::new(),
+            "rm" => {
+                let (revision, staged) = (Revision::None, Pathspecs::These(arguments.known(0)));
+                let step =
+                    GitStep::Discard { tree: false, index: Some(true), revision, paths: staged };
+                let unstage = Effect::Git { folder: folder.clone(), step };
+                let files = paths.filter(|_| !arguments.has(&["--cached"]));
+                let remove = |path| Effect::Remove { path, is_recursive: true };
+                [unstage].into_iter().chain(files.map(remove)).collect()
+            }
             "mv" => {
                 let (mut sources, clobbers) =
                     (Vec::from_iter(paths), arguments.has(&["-f", "--force"]));
@@ -176,7 +186,11 @@ fn step(command: &str, arguments: &Arguments<'_>) -> Option<GitStep> {
             discard(!is_staged || has(&["-W", "--worktree"]), Some(is_staged), source, these(0))
         }
         "reset" if has(&["--hard"]) => everything(first),
-        "reset" if has(&["--soft", "--keep", "--merge"]) => None,
+        "reset" if has(&["--merge"]) => Some(GitStep::AbortMerge),
+        "merge" | "cherry-pick" | "revert" if has(&["--abort", "--skip"]) => {
+            Some(GitStep::AbortMerge)
+        }
+        "reset" if has(&["--soft", "--keep"]) => None,
         "reset" if is_bare => discard(false, Some(true), Revision::None, Pathspecs::All),
         "reset" => {
             let (revision, paths) = split(Pathspecs::All);

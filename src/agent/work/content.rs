@@ -4,7 +4,9 @@ use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::files::Span;
 use super::marks::Lines;
 use crate::{Digest, sys};
 
@@ -12,6 +14,7 @@ use crate::{Digest, sys};
 pub(super) const MAX_FILE_BYTES: u64 = 32 << 20;
 /// The most that is copied before one command.
 pub(super) const MAX_TOTAL_BYTES: u64 = 256 << 20;
+const SAMPLE_BYTES: u64 = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Kind {
@@ -69,9 +72,12 @@ impl Stat {
         self.is_settled && self == now
     }
 
-    /// Whether it looks like the same file with more at its end.
-    pub fn has_grown_into(&self, now: &Stat) -> bool {
-        self.inode == now.inode && self.size < now.size
+    /// A hash of the two ends of a file of this size. It stays if the file at `path` is added to.
+    pub fn sample(&self, path: &Path) -> Option<u64> {
+        let len = self.size.min(SAMPLE_BYTES);
+        let end = |offset| Span { offset, len }.read(path).ok();
+        let is_file = matches!(self.kind, Kind::File(_));
+        is_file.then(|| Some(xxh3_64(&[end(0)?, end(self.size - len)?].concat())))?
     }
 }
 

@@ -63,7 +63,7 @@ impl Play<'_> {
         let locate = |name| real_place(&git.folder.join(sys::path_from_bytes(&unquoted(name))));
         let doomed: BTreeSet<_> = names.map(locate).collect();
         if options.iter().any(|option| option.eq_ignore_ascii_case("-x")) {
-            for path in doomed.iter().filter(|path| !self.ledger.folder.starts_with(path)) {
+            for path in &doomed {
                 if let Some(owner) = self.maker_of_ignored(path) {
                     let name = self.ledger.name(path).path();
                     let text = format!(

@@ -67,7 +67,7 @@ pub(super) struct Span {
 impl Span {
     pub fn read(self, pack: &Path) -> Result<Vec<u8>> {
         let read = || {
-            let (mut file, mut bytes) = (File::open(pack)?, Vec::new());
+            let (mut file, mut bytes) = (sys::open(pack, false)?, Vec::new());
             file.seek(SeekFrom::Start(self.offset))?;
             file.take(self.len).read_to_end(&mut bytes).map(|_| bytes)
         };

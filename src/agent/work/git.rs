@@ -34,6 +34,8 @@ pub(super) struct Changed {
 pub(super) struct Status {
     pub head: Option<String>,
     pub tracked: Vec<Changed>,
+    /// Those of them that are in conflict.
+    pub unmerged: Vec<PathBuf>,
     pub untracked: Vec<PathBuf>,
     /// Submodules that have changes.
     pub submodules: Vec<PathBuf>,
@@ -127,7 +129,10 @@ impl Git {
                 let blob = id(index).filter(|_| !states.starts_with('.'));
                 status.tracked.push(Changed { path, base: id(head), blob });
             }
-            ["u", .., ours, _] => status.tracked.push(Changed { path, base: id(ours), blob: None }),
+            ["u", .., ours, _] => {
+                status.unmerged.push(path.clone());
+                status.tracked.push(Changed { path, base: id(ours), blob: None });
+            }
             _ => {}
         }
     }

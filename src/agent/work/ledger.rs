@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::content::{Content, Stat};
 use super::files::{self, failed};
 use super::shares::{Share, Version};
+use super::unfinished::MAX_RUN_NANOS;
 use super::{Key, Name, Owner, Place, conversation};
 use crate::util::{Backoff, Deadline};
 use crate::{Digest, Project, Result, sys};
@@ -71,6 +72,8 @@ pub(in crate::agent) struct Book {
     pub(super) created: BTreeMap<Name, (String, i64)>,
     /// Lost work and when it was lost, so that it is its owner's again once it is put back.
     pub(super) lost: Vec<(Name, i64, Vec<Share>)>,
+    /// The conversation that last set out to replace or remove each file, and when.
+    pub(super) released: BTreeMap<Name, (String, i64)>,
     /// Who last moved HEAD, and when.
     pub(super) head_move: Option<(String, i64)>,
     /// When git was last asked, and the commit at HEAD then.
@@ -157,6 +160,7 @@ impl Ledger {
         windows.push(window);
         windows.drain(..windows.len().saturating_sub(MAX_WINDOWS));
         self.book.windows.retain(|_, all| all.last().is_some_and(|last| last.end > oldest));
+        self.book.released.retain(|_, (_, time)| *time > start - MAX_RUN_NANOS);
         self.book.lost.retain(|(_, time, _)| *time > oldest);
         self.book.created.retain(|_, (_, time)| *time > oldest);
     }
@@ -214,6 +218,12 @@ impl Ledger {
             *ctime = stat.ctime;
         }
         self.note(path, stat, Some(me), is_rework);
+    }
+
+    /// Notes that this scope is about to give up its own work in a file, which is then no loss.
+    pub fn release(&mut self, path: &Path, scope: &str) {
+        let name = self.name(path);
+        self.released.insert(name, (conversation(scope).to_owned(), sys::now()));
     }
 
     /// Notes that a tool has moved a file, and with it whoever's work is in it.

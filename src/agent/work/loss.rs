@@ -1,30 +1,22 @@
 //! After a command: whether someone else's work has gone, and saying so.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use super::content::{Content, Kind, Stat};
-use super::files;
 use super::git::Git;
-use super::ledger::{KEPT_NANOS, Ledger};
+use super::ledger::Ledger;
 use super::lost::{LostFile, LostWork};
 use super::marks::Lines;
 use super::running::Watched;
-use super::search::{Suspect, Text, search};
+use super::search::search;
 use super::shares::{Share, Version};
+use super::suspect::{Suspect, Text};
+use super::unfinished::MAX_RUN_NANOS;
 use super::{Key, Name, Place, Running, conversation};
-use crate::agent::memory::fingerprint;
 use crate::agent::{Agent, Answer};
 use crate::util::Deadline;
-use crate::{Project, Result, sys};
-
-const MINUTE: i64 = 60_000_000_000;
-/// How long a command that has had no after-event is taken to be at work.
-const MAX_RUN_NANOS: i64 = 30 * MINUTE;
-/// How long its copies wait for that event, once a later command has ended.
-const MAX_WAIT_NANOS: i64 = 24 * 60 * MINUTE;
-/// The most that such copies may take up.
-const MAX_WAITING_BYTES: u64 = 1 << 30;
+use crate::{Digest, Project, sys};
 
 impl Agent {
     /// Checks the work that `running` watched, now that it has ended, and keeps what it lost.
@@ -49,43 +41,6 @@ impl Agent {
         }
         LostWork::of(&self.project).expire();
         Agent::tell_losses(report)
-    }
-
-    /// Checks the commands of this scope that have had no after-event, and any that others left long
-    /// ago. `ended` is the start of a command that has just had its own.
-    pub(in crate::agent) fn check_unfinished(&self, ended: Option<i64>) -> Result<Answer> {
-        let now = sys::now();
-        let mut unfinished = Running::of_scope(&self.project, &self.name);
-        if ended.is_some() {
-            let abandoned = Running::before(&self.project, now - MAX_RUN_NANOS);
-            unfinished.extend(abandoned.into_iter().filter(|running| running.scope != self.name));
-        }
-        if unfinished.is_empty() {
-            return Ok(Answer::default());
-        }
-        unfinished.sort_by_key(|running| -running.started);
-        let (mut ledger, mut answer, mut waiting) =
-            (Ledger::open(&self.project)?, Answer::default(), 0);
-        for mut running in unfinished {
-            let age = now - running.started;
-            if !running.is_overtaken || age < MAX_RUN_NANOS {
-                let (report, is_kept) = check(&self.project, &mut ledger, &mut running, false);
-                // The model hears of it with the next answer that is sure to reach it.
-                report.iter().for_each(|report| post(&self.project, &running.scope, report, false));
-                answer = answer.and(Answer { warning: report, ..Answer::default() });
-                running.is_overtaken |=
-                    is_kept && ended.is_some_and(|later| later > running.started);
-                let _ = running.save();
-            }
-            if running.is_overtaken {
-                waiting += running.copies().metadata().map_or(0, |copies| copies.len());
-                if age > MAX_WAIT_NANOS || waiting > MAX_WAITING_BYTES {
-                    running.end();
-                }
-            }
-        }
-        Running::sweep(&self.project, now - KEPT_NANOS);
-        Ok(answer.despite(ledger.save()))
     }
 
     /// Keeps and reports a change that was made while an overwrite waited, and that it replaced.
@@ -115,54 +70,10 @@ impl Agent {
     pub(in crate::agent) fn tell_losses(report: Option<String>) -> Answer {
         Answer { notice: report.clone(), warning: report, refusal: None }
     }
-
-    /// Keeps a report for the next answer that reaches the model and the user.
-    pub(in crate::agent) fn defer(&self, report: &str) {
-        post(&self.project, &self.name, report, true);
-    }
-
-    /// The notices that were kept for this scope.
-    pub(in crate::agent) fn deferred(&self) -> Answer {
-        let mailbox = mailbox(&self.project, &self.name);
-        let take = |path: PathBuf| files::load(&path).filter(|_| fs::remove_file(&path).is_ok());
-        let mut answer = Answer::default();
-        for (report, is_for_user) in files::listed(&mailbox, "notice").into_iter().filter_map(take)
-        {
-            let Answer { notice, warning, .. } = Agent::tell_losses(Some(report));
-            answer.add(Answer { notice, warning: warning.filter(|_| is_for_user), refusal: None });
-            let _ = fs::remove_dir(&mailbox);
-        }
-        answer
-    }
-}
-
-fn mailbox(project: &Project, scope: &str) -> PathBuf {
-    Ledger::folder(project).join(format!("untold-{:016x}", fingerprint(scope)))
-}
-
-fn post(project: &Project, scope: &str, report: &str, is_for_user: bool) {
-    let path = mailbox(project, scope).join(format!("{}.notice", sys::now()));
-    let _ = files::save(&path, &(report, is_for_user));
-}
-
-/// Keeps what any command without an after-event has lost, for someone who is looking for it.
-pub(super) fn check_all_unfinished(project: &Project) -> Result<()> {
-    let now = sys::now();
-    let mut unfinished = Running::before(project, now);
-    unfinished.retain(|running| !running.is_overtaken || now - running.started < MAX_RUN_NANOS);
-    if unfinished.is_empty() {
-        return Ok(());
-    }
-    let mut ledger = Ledger::open(project)?;
-    for mut running in unfinished {
-        let (report, _) = check(project, &mut ledger, &mut running, false);
-        report.iter().for_each(|report| post(project, &running.scope, report, true));
-    }
-    ledger.save()
 }
 
 /// The report of what is lost, if anything is, and whether all that can be kept of it has been.
-fn check(
+pub(super) fn check(
     project: &Project,
     ledger: &mut Ledger,
     running: &mut Running,
@@ -178,6 +89,11 @@ fn check(
         checked.push(suspect.index);
         let Watched { key, entry, is_ignored, .. } = &running.watched[suspect.index];
         let mut damaged = suspect.damaged();
+        // Another conversation may do as it likes with its own work meanwhile.
+        if let Some((owner, _)) = ledger.released.get(&key.name).filter(|it| it.1 > running.started)
+        {
+            damaged.retain(|share| share.owner.as_ref() != Some(owner));
+        }
         // Long after a command that never reported back, a plain edit is a person's.
         let is_recent = |stat: Stat| stat.ctime - running.started < MAX_RUN_NANOS;
         let may_be_its_edit =
@@ -221,29 +137,16 @@ fn check(
 
 /// The watched work that is no longer all where it was.
 fn suspects(ledger: &mut Ledger, running: &Running, has_ended: bool) -> Vec<Suspect> {
-    let (mut suspects, mut stashes) = (Vec::new(), std::collections::HashMap::new());
+    let (mut suspects, mut displaced) = (Vec::new(), displaced_blobs(ledger, running));
     for (index, watched) in running.watched.iter().enumerate() {
-        let Watched { key: Key { name, place }, entry, .. } = watched;
-        if watched.is_checked && !has_ended {
-            continue;
-        }
+        let Watched { key: Key { name, place }, entry, copy, .. } = watched;
         let path = name.under(&ledger.root);
-        let git = watched.git(ledger);
         let now = Stat::of(&path);
-        let is_in_place = match (place, &git) {
-            (Place::Tree, _) => entry.stat.zip(now).is_some_and(|(was, now)| was.vouches_for(&now)),
-            (Place::Index, Some(git)) => {
-                git.find_blobs(&[git.blob_name("", &path)]).is_ok_and(|found| {
-                    found.into_iter().flatten().any(|(id, _)| Some(id) == entry.blob)
-                })
-            }
-            (Place::Stash(id), Some(git)) => {
-                let list = || git.stashes().unwrap_or_default();
-                stashes.entry(git.folder.clone()).or_insert_with(list).contains(id)
-            }
-            (_, None) => true,
+        let is_in_place = match place {
+            Place::Tree => entry.stat.zip(now).is_some_and(|(was, now)| was.vouches_for(&now)),
+            _ => !displaced.contains_key(&index),
         };
-        if is_in_place {
+        if is_in_place || (watched.is_checked && !has_ended) {
             continue;
         }
         let look =
@@ -252,14 +155,14 @@ fn suspects(ledger: &mut Ledger, running: &Running, has_ended: bool) -> Vec<Susp
         if *place == Place::Tree && content.as_ref().is_some_and(|now| now.digest == entry.digest) {
             continue;
         }
-        let was = Content { bytes: watched.bytes(running, git.as_ref()), digest: entry.digest };
+        let copy = copy.and_then(|span| span.read(&running.copies()).ok());
+        let bytes = copy.or(displaced.remove(&index).flatten());
+        let bytes = bytes.filter(|bytes| Digest::of(bytes) == entry.digest);
+        let was = Content { bytes, digest: entry.digest };
         let mut suspect = Suspect::new(index, was, &entry.shares, now);
         if let (Some(stat), Some(content)) = (now, content) {
             let text = Text::new(content);
-            let has_grown = suspect.was.bytes.is_none()
-                && entry.is_opaque
-                && entry.stat.is_some_and(|was| was.has_grown_into(&stat));
-            suspect.look_in(&text, has_grown);
+            suspect.look_in(&text, watched.has_grown_into(&path, &stat));
             if has_ended && *place == Place::Tree {
                 let is_seen =
                     suspect.damaged().iter().all(|it| it.seen_by.contains(&running.scope));
@@ -277,6 +180,33 @@ fn suspects(ledger: &mut Ledger, running: &Running, has_ended: bool) -> Vec<Susp
     suspects
 }
 
+/// The watched versions that have left the index or the stashes, with their content if git still has it.
+fn displaced_blobs(ledger: &Ledger, running: &Running) -> HashMap<usize, Option<Vec<u8>>> {
+    let mut by_repository = BTreeMap::<_, Vec<_>>::new();
+    for (index, watched) in running.watched.iter().enumerate() {
+        if let Some((id, (top, _))) = watched.entry.blob.as_deref().zip(watched.repository.as_ref())
+        {
+            by_repository.entry(top).or_default().push((index, &watched.key, id));
+        }
+    }
+    let mut displaced = HashMap::new();
+    for (top, mut blobs) in by_repository {
+        let git = Git { folder: top.under(&ledger.root), deadline: ledger.deadline };
+        let staged = blobs.iter().filter(|(_, key, _)| key.place == Place::Index);
+        let names = staged.map(|(_, key, _)| git.blob_name("", &key.name.under(&ledger.root)));
+        let mut staged = git.find_blobs(&Vec::from_iter(names)).unwrap_or_default().into_iter();
+        let stashes = git.stashes().unwrap_or_default();
+        blobs.retain(|(_, key, id)| match &key.place {
+            Place::Stash(stash) => !stashes.contains(stash),
+            _ => staged.next().flatten().is_none_or(|(now, _)| now != *id),
+        });
+        let contents = git.blobs(blobs.iter().map(|(_, _, id)| *id).collect()).unwrap_or_default();
+        let bytes = |id: &str| contents.get(id)?.bytes.clone();
+        displaced.extend(blobs.into_iter().map(|(index, _, id)| (index, bytes(id))));
+    }
+    displaced
+}
+
 /// Whether the work was removed, or its file put back to a version that git had already.
 fn is_discarded(ledger: &Ledger, running: &Running, suspect: &Suspect) -> bool {
     let watched = &running.watched[suspect.index];
@@ -284,31 +214,15 @@ fn is_discarded(ledger: &Ledger, running: &Running, suspect: &Suspect) -> bool {
     if suspect.now.is_none() || matches!(watched.key.place, Place::Stash(_)) {
         return true;
     }
-    let Some(git) = watched.git(ledger) else { return false };
+    let Some((top, _)) = &watched.repository else { return false };
+    let git = Git { folder: top.under(&ledger.root), deadline: ledger.deadline };
     let question = ["hash-object".as_ref(), "--".as_ref(), path.as_os_str()];
-    let id = git.ask(&question, b"").unwrap_or_default().trim_ascii().to_vec();
-    let Some((id, _)) = git.find_blobs(&[id]).ok().and_then(|mut found| found.pop()?) else {
-        return false;
-    };
+    let found = git.ask(&question, b"").and_then(|id| git.find_blobs(&[id.trim_ascii().to_vec()]));
+    // If git cannot say, a needless report is the lesser harm.
+    let Ok(mut found) = found else { return true };
+    let Some((id, _)) = found.pop().flatten() else { return false };
     // An object that the command itself has added is a loose file of its time.
     let object = git.common_folder().join("objects").join(&id[..2]).join(&id[2..]);
     let is_new = sys::stat(&object).is_ok_and(|it| Some(it.stamp.ctime) >= running.start);
     watched.entry.base == Some(id) || !is_new
-}
-
-impl Watched {
-    pub fn git(&self, ledger: &Ledger) -> Option<Git> {
-        let (top, _) = self.repository.as_ref()?;
-        Some(Git { folder: top.under(&ledger.root), deadline: ledger.deadline })
-    }
-
-    /// The content as it was, from the copy or from git.
-    fn bytes(&self, running: &Running, git: Option<&Git>) -> Option<Vec<u8>> {
-        let bytes = match (self.copy, &self.entry.blob) {
-            (Some(span), _) => span.read(&running.copies()).ok()?,
-            (None, Some(id)) => git?.blobs([id.as_str()].into()).ok()?.remove(id)?.bytes?,
-            (None, None) => return None,
-        };
-        (crate::Digest::of(&bytes) == self.entry.digest).then_some(bytes)
-    }
 }

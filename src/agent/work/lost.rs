@@ -92,7 +92,7 @@ impl LostWork {
     /// All that can be put back, oldest first. It looks into commands that never reported back, too.
     pub fn list(&self) -> Result<Vec<Loss>> {
         // What has been kept must be in reach even where nothing can be written.
-        let _ = super::loss::check_all_unfinished(&self.project);
+        let _ = super::unfinished::check_all_unfinished(&self.project);
         let mut losses = Vec::new();
         for (path, List { time, lost_by, files }) in self.lists() {
             for Kept { name, owner, kind, digest, copy } in files {
@@ -212,10 +212,10 @@ impl LostWork {
     pub(super) fn expire(&self) -> Vec<PathBuf> {
         let oldest = format!("{:020}", sys::now() - KEPT_NANOS);
         let is_old = |path: &PathBuf| path.file_name().is_some_and(|name| *name < *oldest.as_str());
-        let (old, current): (Vec<_>, _) =
-            files::listed(&self.folder(), LIST).into_iter().partition(is_old);
-        old.iter().for_each(|path| remove(path));
-        current
+        let [mut lists, packs] = [LIST, COPIES].map(|kind| files::listed(&self.folder(), kind));
+        lists.extract_if(.., |path| is_old(path)).for_each(|path| remove(&path));
+        packs.into_iter().filter(is_old).for_each(|path| drop(fs::remove_file(path)));
+        lists
     }
 
     fn lists(&self) -> Vec<(PathBuf, List)> {

@@ -17,8 +17,10 @@ mod running;
 mod search;
 mod shares;
 mod survey;
+mod suspect;
 mod targets;
 mod threat;
+mod unfinished;
 mod watch;
 
 use std::path::{Path, PathBuf};

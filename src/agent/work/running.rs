@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::content::Stat;
 use super::files::{self, Span};
 use super::ledger::{Entry, Ledger};
 use super::{Key, Name};
@@ -33,6 +34,8 @@ pub(in crate::agent) struct Running {
     pub views: Vec<Option<Expected>>,
     /// Someone else's work.
     pub(super) watched: Vec<Watched>,
+    /// The stashes that there were.
+    pub(super) stashes: Vec<String>,
     /// The files whose content it says that it replaces.
     pub(super) replaced: Vec<Name>,
     /// What it says that it moves or copies, and to where.
@@ -50,9 +53,20 @@ pub(super) struct Watched {
     /// The top of its repository, and the commit at HEAD there.
     pub repository: Option<(Name, Option<String>)>,
     pub copy: Option<Span>,
+    /// For a file that is too large to read.
+    pub sample: Option<u64>,
     pub is_ignored: bool,
     /// A check without an after-event has dealt with it.
     pub is_checked: bool,
+}
+
+impl Watched {
+    /// Whether the file at `path` is this one, which was too large to read, with more at its end.
+    pub fn has_grown_into(&self, path: &Path, now: &Stat) -> bool {
+        let is_longer = |was: &Stat| was.inode == now.inode && was.size < now.size;
+        self.sample.is_some()
+            && self.entry.stat.filter(is_longer).and_then(|was| was.sample(path)) == self.sample
+    }
 }
 
 impl Running {
@@ -69,6 +83,7 @@ impl Running {
             head_drift: None,
             views: Vec::new(),
             watched: Vec::new(),
+            stashes: Vec::new(),
             replaced: Vec::new(),
             transfers: Vec::new(),
             is_overtaken: false,
@@ -124,6 +139,10 @@ impl Running {
 
     pub(super) fn copies(&self) -> PathBuf {
         self.path.with_extension(COPIES)
+    }
+
+    pub(super) fn is_noted(&self) -> bool {
+        self.path.exists()
     }
 
     pub fn save(&self) -> Result<()> {

@@ -1,117 +1,18 @@
 //! Looking for work that has left its place: in other files, the index, new commits and stashes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use memchr::memmem;
-
-use super::content::{Content, Stat};
+use super::content::Content;
 use super::ledger::Ledger;
-use super::marks::{Lines, Mark, is_damaged, line_hash, spaced, squeezed, words};
+use super::marks::Lines;
 use super::shares::{Share, take_in};
+use super::suspect::{Suspect, Text};
 use super::{Key, Name, Place, Running, Survey};
-use crate::util::split_lines;
 
-/// The most bytes to scan for lines that have been wrapped anew.
-const MAX_SCAN: usize = 1 << 28;
 /// Of new commits, and of the other files that they change.
 const MAX_COMMITS: &str = "--max-count=200";
 const MAX_COMMITTED_FILES: usize = 2000;
-
-pub(super) struct Text {
-    pub content: Content,
-    pub lines: Lines,
-}
-
-impl Text {
-    pub fn new(content: Content) -> Text {
-        Text { lines: content.lines(), content }
-    }
-}
-
-/// A watched version whose place holds something else now.
-pub(super) struct Suspect {
-    /// Among the watched.
-    pub index: usize,
-    pub was: Content,
-    /// The file at its path now.
-    pub now: Option<Stat>,
-    /// Each share, with those of its marks that have not been found.
-    missing: Vec<(Share, BTreeSet<Mark>)>,
-}
-
-impl Suspect {
-    pub fn new(index: usize, was: Content, shares: &[Share], now: Option<Stat>) -> Suspect {
-        let all_missing = |share: &Share| (share.clone(), share.marks.iter().copied().collect());
-        Suspect { index, was, now, missing: shares.iter().map(all_missing).collect() }
-    }
-
-    pub fn damaged(&self) -> Vec<Share> {
-        let is_short = |(share, missing): &&(Share, BTreeSet<Mark>)| {
-            is_damaged(&share.marks, |mark| !missing.contains(&mark))
-        };
-        self.missing.iter().filter(is_short).map(|(share, _)| share.clone()).collect()
-    }
-
-    /// Strikes off the marks that `text` has, or all of them if it is known to `have_all`.
-    pub fn look_in(&mut self, text: &Text, have_all: bool) {
-        let both = self.was.bytes.as_deref().zip(text.content.bytes.as_deref());
-        let is_plain = |bytes: &[u8]| memchr::memchr(0, bytes).is_none();
-        let plain = both.filter(|(was, now)| is_plain(was) && is_plain(now));
-        let is_same = have_all
-            || text.content.digest == self.was.digest
-            || plain.is_some_and(|(was, now)| squeezed(was) == squeezed(now));
-        let is_extended = both.is_some_and(|(was, now)| !was.is_empty() && now.starts_with(was));
-        let is_found = |mark: &Mark| {
-            is_same
-                || text.lines.holds(*mark)
-                || (is_extended && !matches!(mark, Mark::Removed(..)))
-        };
-        self.missing.iter_mut().for_each(|(_, missing)| missing.retain(|mark| !is_found(mark)));
-        let Some((was, now)) = plain else { return };
-        let lines = self.missing_lines();
-        if lines.is_empty() || lines.len() * (was.len() + now.len()) > MAX_SCAN {
-            return;
-        }
-        let (was, now) = (spaced(was), spaced(now));
-        let is_rewrapped = |line: &[u8]| {
-            let line = spaced(line);
-            memmem::find_iter(&now, &line).count() >= memmem::find_iter(&was, &line).count()
-        };
-        let rewrapped = lines.into_iter().filter(|(_, line)| is_rewrapped(line));
-        let rewrapped: HashSet<_> = rewrapped.map(|(hash, _)| hash).collect();
-        for (_, missing) in &mut self.missing {
-            missing
-                .retain(|mark| !matches!(mark, Mark::Added(line, _) if rewrapped.contains(line)));
-        }
-    }
-
-    fn missing_lines(&self) -> HashMap<u32, &[u8]> {
-        let marks = self.missing.iter().flat_map(|(_, missing)| missing);
-        let added = |mark: &Mark| if let Mark::Added(line, _) = mark { Some(*line) } else { None };
-        let hashes: HashSet<_> = marks.filter_map(added).collect();
-        let lines = split_lines(self.was.bytes.as_deref().unwrap_or_default());
-        let hashed = lines.filter_map(|line| Some((line_hash(line)?, line)));
-        hashed.filter(|(hash, _)| hashes.contains(hash)).collect()
-    }
-
-    /// Whether `text` is this file reworked, and not another in its place.
-    pub fn resembles(&self, text: &Text) -> bool {
-        let now: HashSet<_> = words(text.content.bytes.as_deref().unwrap_or_default()).collect();
-        let was = words(self.was.bytes.as_deref().unwrap_or_default());
-        let (kept, gone): (Vec<_>, Vec<_>) = was.partition(|word| now.contains(word));
-        !kept.is_empty() && kept.len() >= gone.len()
-    }
-
-    /// Whether a file of another name has this one in it. A line or two that they share is chance.
-    fn has_moved_into(&self, was: &Lines, text: &Text) -> bool {
-        let Some((bytes, now)) = self.was.bytes.as_ref().zip(text.content.bytes.as_ref()) else {
-            return false;
-        };
-        let is_like = was.has_any() && text.lines.takes_in(was);
-        is_like || (!bytes.is_empty() && now.starts_with(bytes))
-    }
-}
 
 /// A version that may hold missing work. One with a key is itself at risk.
 struct Candidate {
@@ -131,12 +32,24 @@ pub(super) fn search(ledger: &mut Ledger, running: &Running, suspects: &mut [Sus
     for suspect in suspects {
         // Every empty file is the twin of every other.
         let has_content = suspect.was.bytes.as_ref().is_none_or(|bytes| !bytes.is_empty());
-        match twins.get(&suspect.was.digest).filter(|_| has_content) {
+        let twin = twins.get(&suspect.was.digest).copied().filter(|_| has_content);
+        // A file that is known only by its stat may have been moved and added to.
+        let watched = &running.watched[suspect.index];
+        let is_it = |key: &&Key| {
+            let now = ledger.entries[*key].stat;
+            now.is_some_and(|now| watched.has_grown_into(&key.name.under(&ledger.root), &now))
+        };
+        let grown = || watched.sample.and_then(|_| survey.found.keys().find(is_it));
+        match twin.or_else(grown) {
             Some(key) => {
                 if key.name != *name_of(suspect) {
-                    follow(ledger, &survey, key, &suspect.damaged(), &suspect.was.lines());
+                    let now = Content {
+                        bytes: suspect.was.bytes.clone(),
+                        digest: ledger.entries[key].digest,
+                    };
+                    follow(ledger, &survey, key, &suspect.damaged(), &now.lines());
                 }
-                suspect.missing.clear();
+                suspect.clear();
             }
             None => rest.push(suspect),
         }
@@ -223,6 +136,10 @@ fn candidates(
             commits
                 .push(format!("{head} {}", old_head.as_deref().unwrap_or_default()).trim().into());
         }
+        // A stash keeps the index in its second parent.
+        let is_new = |id: &&String| !running.stashes.contains(id);
+        let indexes = repository.stashes.iter().filter(is_new).map(|id| format!("{id}^2"));
+        commits.extend(indexes.filter_map(|name| git.resolve(&name)));
         let commits: String = commits.iter().map(|line| format!("{line}\n")).collect();
         let mut others = 0;
         for change in git.changes_in(&commits).unwrap_or_default() {

@@ -25,6 +25,8 @@ pub(in crate::agent) struct Survey {
     deleted: HashSet<OsString>,
     /// Why git could not say. Only the files that were asked for by name are then covered.
     pub failure: Option<Error>,
+    /// Why it could not say of a repository inside the project. That leaves the others covered.
+    pub(super) gap: Option<Error>,
 }
 
 pub(super) struct Repository {
@@ -41,6 +43,7 @@ pub(super) struct Found {
     blob: Option<String>,
     pub is_tracked: bool,
     pub is_ignored: bool,
+    pub is_unmerged: bool,
 }
 
 impl Ledger {
@@ -82,7 +85,7 @@ impl Ledger {
         let mut add =
             |path: &Path, place, base: &Option<String>, blob: &Option<String>, is_tracked| {
                 let (base, blob) = (base.clone(), blob.clone());
-                let found = Found { repository, base, blob, is_tracked, is_ignored: false };
+                let found = Found { repository, base, blob, is_tracked, ..Found::default() };
                 if !self.is_state(path) {
                     let key = Key { name: self.name(path), place };
                     // After `git rm --cached` a file is listed twice, and the first has its base.
@@ -114,6 +117,10 @@ impl Ledger {
                 add(path, place.clone(), base, blob, true);
             }
         }
+        for path in &status.unmerged {
+            let found = survey.found.get_mut(&Key::in_tree(self.name(path)));
+            found.into_iter().for_each(|found| found.is_unmerged = true);
+        }
         let deleted = status.tracked.iter().filter(|changed| !changed.path.exists());
         survey
             .deleted
@@ -121,9 +128,8 @@ impl Ledger {
         survey.repositories.push(Repository { git: git.clone(), head: status.head, stashes });
         for folder in status.submodules.iter().chain(&status.nested) {
             if depth < MAX_NESTING && folder.join(".git").exists() {
-                // One broken repository is no reason to leave the others unguarded.
                 let failure = self.list(git.at(folder), depth + 1, survey).err();
-                survey.failure = survey.failure.take().or(failure);
+                survey.gap = survey.gap.take().or(failure);
             }
         }
         Ok(())

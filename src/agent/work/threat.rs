@@ -12,6 +12,7 @@ use super::shares::Share;
 use super::targets::{removed, replaces, transfers};
 use super::{Key, Place, Survey, expand};
 use crate::agent::shell::{Effect, GitStep, Pathspecs};
+use crate::util::Printable;
 
 /// Each is a sentence, under a topic that stays the same while the content changes.
 #[derive(Default)]
@@ -22,6 +23,8 @@ pub(in crate::agent) struct Threats {
     pub committed: BTreeMap<PathBuf, String>,
     /// Files that an earlier step puts in a safe place.
     pub saved: BTreeSet<PathBuf>,
+    /// Files that it says that it discards, whoever's they are.
+    pub named: BTreeSet<PathBuf>,
 }
 
 pub(super) struct Play<'a> {
@@ -72,12 +75,24 @@ impl<'a> Play<'a> {
                     self.files(|path| path.ancestors().any(|it| paths.contains(it))),
                     false,
                 );
-                let project = self.survey.repositories.first().map(|it| it.git.folder.join(".git"));
-                if let Some(git) =
-                    project.filter(|git| git.ancestors().any(|it| paths.contains(it)))
-                {
-                    let text = ".git: the repository, with its commits and the copies of lost work";
-                    self.threats.destroyed.insert(git, text.into());
+                let git = self.survey.repositories.first().map(|it| it.git.folder.join(".git"));
+                let kept = [
+                    (git, "the repository, with its commits and stashes"),
+                    (
+                        Some(self.ledger.folder.clone()),
+                        "the copies that lost work is put back from",
+                    ),
+                ];
+                for (path, what) in kept {
+                    if let Some(path) =
+                        path.filter(|path| path.ancestors().any(|it| paths.contains(it)))
+                    {
+                        let text = format!(
+                            "{}: {what}",
+                            Printable(self.ledger.name(&path).path().display())
+                        );
+                        self.threats.destroyed.insert(path, text);
+                    }
                 }
             }
             Effect::Replace(word) => {
@@ -132,6 +147,11 @@ impl<'a> Play<'a> {
                     Place::Tree => *tree && (self.is_tracked(key) || replaced.contains(key)),
                     _ => index.unwrap_or(revision.is_some()),
                 });
+                self.destroy(keys, true);
+            }
+            GitStep::AbortMerge => {
+                let mut keys = self.matching(git, repository, &Pathspecs::All);
+                keys.retain(|key| self.is_as_staged(key) || self.survey.found[key].is_unmerged);
                 self.destroy(keys, true);
             }
             GitStep::Add { paths, takes_untracked } => {
@@ -260,6 +280,7 @@ impl<'a> Play<'a> {
     fn destroy(&mut self, keys: Vec<Key>, even_if_seen: bool) {
         let gone: Vec<_> = keys.iter().filter_map(|key| self.left.remove_entry(key)).collect();
         for (key, entry) in gone {
+            self.threats.named.insert(self.path(&key));
             let is_kept = |mark| {
                 let mut others = versions_of(&self.left, &key.name).flat_map(|(_, it)| &it.shares);
                 others.any(|share| share.has(mark))

@@ -90,6 +90,7 @@ impl Agent {
         running: &mut Running,
     ) -> Answer {
         let root = self.project.root();
+        running.stashes.extend(survey.repositories.iter().flat_map(|it| it.stashes.clone()));
         for (key, found) in &survey.found {
             let mut entry = ledger.entries[key].clone();
             entry.shares.retain(|share| share.is_foreign_to(&self.name));
@@ -101,8 +102,17 @@ impl Agent {
             let repository = found.repository.map(|index| &survey.repositories[index]);
             let repository = repository.map(|it| (ledger.name(&it.git.folder), it.head.clone()));
             let (key, is_ignored) = (key.clone(), found.is_ignored);
-            let watched =
-                Watched { key, entry, repository, copy: None, is_ignored, is_checked: false };
+            let unread = entry.stat.filter(|_| entry.is_opaque);
+            let sample = unread.and_then(|stat| stat.sample(&key.name.under(root)));
+            let watched = Watched {
+                key,
+                entry,
+                repository,
+                copy: None,
+                sample,
+                is_ignored,
+                is_checked: false,
+            };
             running.watched.push(watched);
         }
         for effect in effects.iter().filter(|_| !running.watched.is_empty()) {
@@ -150,6 +160,7 @@ impl Agent {
         failure
             .iter()
             .chain(&survey.failure)
+            .chain(&survey.gap)
             .fold(answer, |answer, error| answer.and(self.cannot_protect(error)))
     }
 

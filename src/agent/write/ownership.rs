@@ -18,7 +18,10 @@ impl Agent {
     /// Notes the files as the tool will find them.
     pub(super) fn note_targets(&self, writes: &[Write], files: &[Snapshot]) -> Result<()> {
         if let Ok(mut ledger) = Ledger::open(&self.project) {
-            writes.iter().for_each(|write| ledger.note_found(&self.real(write.path())));
+            for path in writes.iter().map(|write| self.real(write.path())) {
+                ledger.note_found(&path);
+                ledger.release(&path, &self.name);
+            }
             let _ = ledger.save();
         }
         for file in files {

@@ -1,0 +1,247 @@
+//! Guarding uncommitted work in odd repositories, and when events or resources are missing.
+#![cfg(target_os = "linux")]
+
+use serde_json::json;
+
+use crate::client::{Client, TEXT, change, with, with_each};
+use crate::losses::{copies, script};
+use crate::support::{Sandbox, finish};
+
+#[test]
+fn a_huge_file_is_mentioned_once_and_its_loss_is_still_reported() {
+    with("claude", |client, sandbox| {
+        sandbox.shell("truncate -s 20G dump; printf 'a\\0b' > small").exits(0);
+        client.run("touch g").warns("keeps no copy of dump");
+        client.run("mv dump big; echo more >> big").passes();
+        client.run("rm big").refuses("big: uncommitted work");
+        let said = client.run(&script(sandbox, "rm big small"));
+        said.warns(
+            "big: uncommitted work by someone else, a person or their programs. There is no copy",
+        );
+        sandbox.shell("truncate -s 1G dump").exits(0);
+        client
+            .run(&script(sandbox, "echo mine > dump; truncate -s 2G dump"))
+            .warns("no copy of it");
+        sandbox.run(&["recover", "small"]).exits(0);
+        assert_eq!(sandbox.get("small"), "a\0b");
+    });
+}
+
+#[test]
+fn ten_thousand_untracked_files_are_followed_and_all_come_back() {
+    with("claude", |client, sandbox| {
+        (0..10_000).for_each(|file| sandbox.put(format!("data/{file}"), format!("row {file}\n")));
+        client.run("mv data rows").is_silent();
+        let said = client.run(&script(sandbox, "rm -r rows"));
+        said.warns(" more");
+        assert!(said.notice.len() < 9000);
+        sandbox.run(&["recover", "-q", "rows"]).exits(0);
+        assert_eq!(sandbox.shell("cat rows/* | sort -u | wc -l").out.trim(), "10000");
+    });
+}
+
+#[test]
+fn work_is_covered_on_an_unborn_branch_and_in_a_linked_work_tree() {
+    let (unborn, linked, main) =
+        (Sandbox::repository(), Sandbox::bare(), crate::client::repository());
+    main.git(&["worktree", "add", "-q", linked.root.to_str().unwrap()]).exits(0);
+    for sandbox in [&unborn, &linked] {
+        let client = Client::new("codex", sandbox);
+        sandbox.shell("echo theirs > new; git add new").exits(0);
+        client.run("seq 3 > mine").is_silent();
+        client.run("git clean -f").is_silent();
+        client.run("git rm -qf new").refuses("new: uncommitted work");
+        client.run("git rm -qf new").warns("recover new");
+        assert_eq!(sandbox.run(&["recover", "--print", "new"]).out, "theirs\n");
+    }
+}
+
+#[test]
+fn outside_git_the_read_set_alone_is_at_risk() {
+    let sandbox = Sandbox::new();
+    let client = Client::new("claude", &sandbox);
+    sandbox.put("read", TEXT);
+    sandbox.put("unread", TEXT);
+    client.read("read");
+    client.overwrite("own", "mine\n").is_silent();
+    client.run("sed -i s/two/2/ read").passes();
+    client.run("sed -i s/2/II/ read; rm own unread").passes();
+    change(&sandbox, "read", "five", "theirs");
+    client.run(&script(&sandbox, "echo mine > read")).warns("recover read");
+    sandbox.run(&["recover", "--print", "read"]).says("theirs");
+}
+
+#[test]
+fn a_git_that_fails_is_reported_once_and_blocks_nothing() {
+    with("claude", |client, sandbox| {
+        client.read("f");
+        sandbox.put(".git/index", "no index");
+        client.run("touch g").warns("cannot protect uncommitted work");
+        client.run("rm g").is_silent();
+    });
+}
+
+#[test]
+fn a_broken_repository_inside_the_project_leaves_the_rest_covered() {
+    with("claude", |client, sandbox| {
+        sandbox
+            .shell("git init -q inner; echo broken > inner/.git/index; echo theirs > new")
+            .exits(0);
+        client.run("seq 3 > mine").warns("cannot protect");
+        client.run("rm mine").is_silent();
+        client.run("rm new").refuses("new: uncommitted work");
+    });
+}
+
+#[test]
+fn a_command_that_is_killed_has_its_loss_reported_with_the_next_one() {
+    with_each(|client, sandbox| {
+        change(sandbox, "f", "two", "theirs");
+        client.before(&client.command("make clean")).is_silent();
+        sandbox.put("f", "generated\n");
+        let said = client.run("true");
+        said.warns("drift-witness recover f");
+        assert_eq!(said.notice.matches("drift-witness recover f").count(), 1);
+        client.run("touch g").is_silent();
+    });
+}
+
+#[test]
+fn recover_finds_the_loss_of_a_conversation_that_never_came_back() {
+    with("claude", |client, sandbox| {
+        sandbox.put("new", "theirs\n");
+        client.before(&client.command("make clean")).is_silent();
+        sandbox.shell("rm new").exits(0);
+        sandbox.run(&["recover", "new"]).exits(0);
+        assert_eq!(sandbox.get("new"), "theirs\n");
+    });
+}
+
+#[test]
+fn what_changes_after_a_denied_command_is_not_the_agents_own() {
+    with("claude", |client, sandbox| {
+        sandbox.put("new", "a draft\n");
+        client.before(&client.command("make")).is_silent();
+        client.run("touch g").is_silent();
+        sandbox.put("new", "a better one\n");
+        change(sandbox, "f", "two", "theirs");
+        client.run("git restore f").refuses("by someone else");
+        client.run("touch g").is_silent();
+    });
+}
+
+#[test]
+fn a_loss_is_reported_after_a_command_that_broke_or_went_on_in_the_background() {
+    with("gemini", |client, sandbox| {
+        sandbox.put("new", "theirs\n");
+        let fail = || json!({ "error": { "message": sandbox.shell("rm new").out } });
+        client.call(&client.command("make"), fail).is_silent();
+        client.run("true").warns("recover new");
+    });
+    with("claude", |client, sandbox| {
+        sandbox.put("new", "theirs\n");
+        client.call(&client.command("make"), || json!({ "backgroundTaskId": "1" })).is_silent();
+        client.run("touch g").is_silent();
+        sandbox.shell("rm new").exits(0);
+        client.run("true").warns("recover new");
+    });
+}
+
+#[test]
+fn the_calls_of_one_turn_may_all_be_announced_before_any_runs() {
+    with("claude", |client, sandbox| {
+        sandbox.put("new", "theirs\n");
+        client.read("f");
+        let commands = ["sed -i s/two/2/ f; seq 3 > mine", "find . -name new -delete", "touch g"];
+        commands.iter().for_each(|it| client.before(&client.command(it)).is_silent());
+        commands.iter().for_each(|it| drop(sandbox.shell(it)));
+        let after =
+            |command: &&str| client.after(&client.command(command), client.printed("")).warning;
+        assert_eq!(String::from_iter(commands.iter().map(after)).matches("recover new").count(), 1);
+        client.run("git reset -q --hard && git clean -qf").passes();
+    });
+}
+
+#[test]
+fn one_conversation_neither_takes_nor_drops_what_anothers_running_command_needs() {
+    with("claude", |first, sandbox| {
+        let second = Client { session: "other", ..first };
+        sandbox.put("new", "theirs\n");
+        second.overwrite("draft", "one\n").is_silent();
+        second.overwrite("scratch", "two\n").is_silent();
+        let meanwhile = || {
+            sandbox.put("built", "output\n");
+            second.overwrite("draft", "three\n").is_silent();
+            second.run("rm scratch; sed -i s/two/2/ f").is_silent();
+            sandbox.shell("rm new").exits(0);
+            first.printed("")
+        };
+        let said = first.call(&first.command("make"), meanwhile);
+        said.warns("recover new");
+        assert_eq!(said.warning.matches("\n- ").count(), 1, "{said:?}");
+        first.run("rm built").is_silent();
+        first.run("git restore f").refuses("claude:other");
+        second.run("git restore f").is_silent();
+    });
+}
+
+#[test]
+fn conversations_that_run_commands_at_once_lose_no_report() {
+    with("claude", |client, sandbox| {
+        let names = ["a", "b", "c", "d"];
+        names.iter().for_each(|name| sandbox.put(name, format!("the work in {name}\n")));
+        std::thread::scope(|threads| {
+            for session in names {
+                let remove = script(sandbox, &format!("rm {session}"));
+                let report = format!("recover {session}");
+                threads.spawn(move || Client { session, ..client }.run(&remove).warns(&report));
+            }
+        });
+        sandbox.run(&["recover", "."]).exits(0);
+        names
+            .iter()
+            .for_each(|name| assert_eq!(sandbox.get(name), format!("the work in {name}\n")));
+    });
+}
+
+#[test]
+fn with_a_damaged_ledger_all_work_counts_as_someone_elses() {
+    with("claude", |client, sandbox| {
+        client.overwrite("mine", "words\n").is_silent();
+        sandbox.put(".git/drift-witness/work/ledger", "no ledger at all");
+        client.run("git clean -f").refuses("mine: uncommitted work");
+        client.run("git clean -f").warns("recover mine");
+        assert_eq!(copies(sandbox, "words").len(), 1);
+    });
+}
+
+#[test]
+#[ignore = "needs root, to mount; run under .ci/with-mounts"]
+fn a_full_disk_is_reported_once_blocks_nothing_for_good_and_keeps_a_needed_copy() {
+    with("claude", |client, sandbox| {
+        client.read("f");
+        sandbox.put("new", "theirs\n");
+        for (name, event, command) in [
+            ("make", "PreToolUse", "make"),
+            ("made", "PostToolUse", "make"),
+            ("remove", "PreToolUse", "rm new"),
+        ] {
+            let input = json!({ "command": command });
+            let event = json!({ "hook_event_name": event, "session_id": "s", "tool_name": "Bash", "tool_input": input });
+            sandbox.put(format!("../{name}"), event.to_string());
+        }
+        let script = "state=.git/drift-witness; mv $state ../kept && mkdir $state \
+            && mount -t tmpfs -o size=1m none $state && cp -a ../kept/. $state || exit
+            hook() { echo \"$1: $(drift-witness hook claude < ../$1)\"; }
+            fill() { cat /dev/zero > $state/filler; }
+            fill; hook remove; hook remove; hook remove; rm $state/filler
+            hook make; fill; rm new; hook made; rm $state/filler; drift-witness recover -q new";
+        let ran = finish(sandbox.program("unshare").args(["-m", "sh", "-c", script]), "").exits(0);
+        let [refused, passed, again, _, lost] = ran.out.lines().collect::<Vec<_>>()[..] else {
+            panic!("{ran:#?}")
+        };
+        assert!(refused.contains("deny") && !passed.contains("deny"), "{ran:#?}");
+        assert_eq!((ran.out.matches("cannot protect").count(), again), (1, "remove: "), "{ran:#?}");
+        assert!(lost.contains("recover new") && sandbox.get("new") == "theirs\n", "{ran:#?}");
+    });
+}
