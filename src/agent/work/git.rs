@@ -164,12 +164,21 @@ impl Git {
         Ok(ids)
     }
 
-    /// What a stash holds of the work tree, untracked files included.
-    pub fn stashed(&self, stash: &str) -> Result<Vec<Changed>> {
-        let mut commits =
-            format!("{stash} {}\n", self.resolve(&format!("{stash}^")).unwrap_or_default());
-        commits.extend(self.resolve(&format!("{stash}^3")).map(|untracked| untracked + "\n"));
-        self.changes_in(&commits)
+    /// The versions that a stash holds, each with whether only its index has it.
+    pub fn stashed(&self, stash: &str) -> Result<Vec<(bool, Changed)>> {
+        let parents = self.ask(&["rev-parse", &format!("{stash}^@")], b"")?;
+        let parents = String::from_utf8_lossy(&parents);
+        let [base, index, ref untracked @ ..] = parents.lines().collect::<Vec<_>>()[..] else {
+            return Ok(Vec::new());
+        };
+        let untracked: String = untracked.iter().map(|commit| format!("{commit}\n")).collect();
+        let files = self.changes_in(&format!("{stash} {base}\n{untracked}"))?;
+        let kept: BTreeSet<_> = files.iter().map(|file| (&file.path, &file.blob)).collect();
+        let mut staged = self.changes_in(&format!("{index}\n"))?;
+        staged.retain(|file| !kept.contains(&(&file.path, &file.blob)));
+        let versions =
+            files.into_iter().map(|it| (false, it)).chain(staged.into_iter().map(|it| (true, it)));
+        Ok(versions.filter(|(_, version)| version.blob.is_some()).collect())
     }
 
     /// What these commits change. Each line has a commit, and perhaps one to compare it with.

@@ -197,7 +197,7 @@ fn displaced_blobs(ledger: &Ledger, running: &Running) -> HashMap<usize, Option<
         let mut staged = git.find_blobs(&Vec::from_iter(names)).unwrap_or_default().into_iter();
         let stashes = git.stashes().unwrap_or_default();
         blobs.retain(|(_, key, id)| match &key.place {
-            Place::Stash(stash) => !stashes.contains(stash),
+            Place::Stash { id: stash, .. } => !stashes.contains(stash),
             _ => staged.next().flatten().is_none_or(|(now, _)| now != *id),
         });
         let contents = git.blobs(blobs.iter().map(|(_, _, id)| *id).collect()).unwrap_or_default();
@@ -211,7 +211,7 @@ fn displaced_blobs(ledger: &Ledger, running: &Running) -> HashMap<usize, Option<
 fn is_discarded(ledger: &Ledger, running: &Running, suspect: &Suspect) -> bool {
     let watched = &running.watched[suspect.index];
     let path = watched.key.name.under(&ledger.root);
-    if suspect.now.is_none() || matches!(watched.key.place, Place::Stash(_)) {
+    if suspect.now.is_none() || matches!(watched.key.place, Place::Stash { .. }) {
         return true;
     }
     let Some((top, _)) = &watched.repository else { return false };

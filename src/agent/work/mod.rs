@@ -4,6 +4,7 @@
 //! at, unless some work has gone. What else the command changed is found by the next survey, and
 //! is known for the agent's own by its ctime.
 
+mod attribute;
 mod content;
 mod dry_run;
 mod files;
@@ -62,8 +63,11 @@ impl Name {
 enum Place {
     Tree,
     Index,
-    /// With the stash's commit id.
-    Stash(String),
+    /// A stash keeps the index as well as the files.
+    Stash {
+        id: String,
+        is_index: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -59,7 +59,8 @@ impl Report {
 /// Such as "notes.md: staged changes by conversation claude:7".
 pub(super) fn describe(key: &Key, kind: Kind, owner: &Owner) -> String {
     let what = match (&key.place, kind) {
-        (Place::Stash(id), _) => format!("changes in stash {id:.8}"),
+        (Place::Stash { id, is_index: true }, _) => format!("staged changes in stash {id:.8}"),
+        (Place::Stash { id, .. }, _) => format!("changes in stash {id:.8}"),
         (Place::Index, _) => "staged changes".into(),
         (Place::Tree, Kind::Repository) => "a repository".into(),
         (Place::Tree, _) => "uncommitted work".into(),

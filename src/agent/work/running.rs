@@ -34,8 +34,6 @@ pub(in crate::agent) struct Running {
     pub views: Vec<Option<Expected>>,
     /// Someone else's work.
     pub(super) watched: Vec<Watched>,
-    /// The stashes that there were.
-    pub(super) stashes: Vec<String>,
     /// The files whose content it says that it replaces.
     pub(super) replaced: Vec<Name>,
     /// What it says that it moves or copies, and to where.
@@ -83,7 +81,6 @@ impl Running {
             head_drift: None,
             views: Vec::new(),
             watched: Vec::new(),
-            stashes: Vec::new(),
             replaced: Vec::new(),
             transfers: Vec::new(),
             is_overtaken: false,

@@ -136,10 +136,6 @@ fn candidates(
             commits
                 .push(format!("{head} {}", old_head.as_deref().unwrap_or_default()).trim().into());
         }
-        // A stash keeps the index in its second parent.
-        let is_new = |id: &&String| !running.stashes.contains(id);
-        let indexes = repository.stashes.iter().filter(is_new).map(|id| format!("{id}^2"));
-        commits.extend(indexes.filter_map(|name| git.resolve(&name)));
         let commits: String = commits.iter().map(|line| format!("{line}\n")).collect();
         let mut others = 0;
         for change in git.changes_in(&commits).unwrap_or_default() {

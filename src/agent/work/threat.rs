@@ -223,14 +223,14 @@ impl<'a> Play<'a> {
     }
 
     fn in_stashes(&self, ids: &[String]) -> Vec<Key> {
-        let is_in = |key: &&Key| matches!(&key.place, Place::Stash(id) if ids.contains(id));
+        let is_in = |key: &&Key| matches!(&key.place, Place::Stash { id, .. } if ids.contains(id));
         self.left.keys().filter(is_in).cloned().collect()
     }
 
     /// The files and staged versions of one repository that pathspecs match.
     fn matching(&self, git: &Git, repository: usize, paths: &Pathspecs) -> Vec<Key> {
         let is_here = |key: &&Key| {
-            !matches!(key.place, Place::Stash(_))
+            !matches!(key.place, Place::Stash { .. })
                 && self.survey.found[*key].repository == Some(repository)
         };
         let mut keys: Vec<_> = self.left.keys().filter(is_here).cloned().collect();

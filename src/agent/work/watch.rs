@@ -90,7 +90,6 @@ impl Agent {
         running: &mut Running,
     ) -> Answer {
         let root = self.project.root();
-        running.stashes.extend(survey.repositories.iter().flat_map(|it| it.stashes.clone()));
         for (key, found) in &survey.found {
             let mut entry = ledger.entries[key].clone();
             entry.shares.retain(|share| share.is_foreign_to(&self.name));
