@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Wording;
-use crate::{Change, Error, ErrorKind, Verdict};
+use crate::{Error, ErrorKind, Verdict};
 
 const NOT_WRITTEN: &str = "Nothing was written: ";
 
@@ -117,7 +117,8 @@ impl Error {
         error.made_of(Findings { lead: NOT_WRITTEN, verdicts, faults })
     }
 
-    pub(crate) fn refused(change: Change) -> Error {
+    #[cfg(feature = "store")]
+    pub(crate) fn refused(change: crate::Change) -> Error {
         Error::stopped(ErrorKind::Refused, vec![Verdict::Drifted(change)])
     }
 

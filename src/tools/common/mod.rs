@@ -4,6 +4,12 @@ mod findings;
 mod text;
 mod told;
 
-pub(crate) use findings::{ELSEWHERE, WHOLE_FILE, list, summary, way_out};
-pub(crate) use text::{BOM, wide};
-pub(crate) use told::{Told, fingerprint};
+pub(crate) use findings::{ELSEWHERE, list, way_out};
+pub(crate) use text::wide;
+pub(crate) use told::Told;
+#[cfg(feature = "agent")]
+pub(crate) use {
+    findings::{WHOLE_FILE, summary},
+    text::BOM,
+    told::fingerprint,
+};

@@ -1,5 +1,6 @@
 //! The marks that say how a file's text is encoded.
 
+#[cfg(feature = "agent")]
 pub(crate) const BOM: &str = "\u{feff}";
 
 /// The text of a file that starts with the mark of UTF-16 or UTF-32.

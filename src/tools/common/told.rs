@@ -69,6 +69,7 @@ impl Told {
             .retain(|topic, _| topics.contains(topic) || (topic.1.is_some() && !followed_manifest));
     }
 
+    #[cfg(feature = "agent")]
     pub fn mentions(&self, subject: &Subject) -> bool {
         self.0.contains_key(&(Some(subject.clone()), None))
     }
