@@ -136,6 +136,20 @@ fn listings_take_in_the_batchs_own_names_and_folders_and_nobody_elses() {
 }
 
 #[test]
+fn a_batch_that_is_large_enough_for_threads_lands_whole() {
+    let names = Vec::from_iter((0..40).map(|index| format!("{}/{index}", index % 5)));
+    let (folder, set) = read_files(&Vec::from_iter(names.iter().map(|name| (&**name, "old"))));
+    let mut batch = Batch::new();
+    for name in &names {
+        batch.write(name, name);
+    }
+    set.apply(&batch).unwrap();
+    assert!(names.iter().all(|name| folder.text(name) == *name));
+    assert_eq!(tree(folder.root()).len(), names.len() + 5 + 1);
+    assert_fresh(&set);
+}
+
+#[test]
 fn a_required_witness_that_has_drifted_refuses_the_batch() {
     let (folder, set) = read_files(&[]);
     set.require(&drift_witness::track(folder.path("FREEZE")).unwrap()).unwrap();

@@ -245,7 +245,9 @@ impl Commit<'_> {
     }
 
     fn sync_folders(&self) -> Result<()> {
-        sync_each(&folders(&self.journal.entries), |folder| sys::sync_folder(folder).at(folder))
+        sync_each(&folders(&self.journal.entries), self.parts.len(), |folder| {
+            sys::sync_folder(folder).at(folder)
+        })
     }
 
     fn finish(mut self) -> Vec<Token> {

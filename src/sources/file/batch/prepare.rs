@@ -202,7 +202,7 @@ impl Prepared {
                 Next::Nothing | Next::Moved(_) => {}
             }
         }
-        sync_each(&files, |(index, file)| {
+        sync_each(&files, parts.len(), |(index, file)| {
             sys::sync(file).at(&parts[*index].path).map_err(|error| error.at_index(*index))
         })
     }
@@ -215,11 +215,13 @@ fn threads_for(waits: usize) -> usize {
     (waits / WAITS_A_THREAD).min(MAX_THREADS)
 }
 
+/// Syncs files or folders, on the threads that a batch of so many `files` is worth.
 pub(super) fn sync_each<T: Sync>(
     items: &[T],
+    files: usize,
     sync: impl Fn(&T) -> Result<()> + Sync,
 ) -> Result<()> {
-    parallel::try_map(items, threads_for(items.len()), sync).map(drop)
+    parallel::try_map(items, threads_for(files), sync).map(drop)
 }
 
 fn is_one_mount(one: &Path, other: &Path) -> io::Result<bool> {
