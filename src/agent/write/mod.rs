@@ -2,6 +2,7 @@
 
 mod after;
 mod before;
+mod loose;
 mod ownership;
 mod plan;
 mod quoted;
@@ -38,6 +39,13 @@ pub enum Write {
         new: String,
         /// Whether every occurrence is replaced, or only the first.
         everywhere: bool,
+    },
+    /// Replaces several texts in it at once, each found in the file as it was.
+    Edits {
+        /// The file.
+        path: PathBuf,
+        /// Each old text, and what takes its place.
+        edits: Vec<(String, String)>,
     },
     /// Applies part of a patch: see [`Write::from_patch`].
     Patch {
@@ -93,6 +101,7 @@ impl Write {
     fn path(&self) -> &Path {
         let (Write::Overwrite { path, .. }
         | Write::Edit { path, .. }
+        | Write::Edits { path, .. }
         | Write::Patch { path, .. }
         | Write::Rewrite { path }
         | Write::Delete { path }) = self;
@@ -123,6 +132,7 @@ impl Agent {
             let content = match write {
                 Write::Overwrite { text, .. } => fingerprint(text),
                 Write::Edit { old, new, .. } => fingerprint(&(old, new)),
+                Write::Edits { edits, .. } => fingerprint(edits),
                 Write::Patch { chunks, .. } => fingerprint(chunks),
                 Write::Rewrite { .. } => 0,
                 Write::Delete { .. } => 1,

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::loose::LooseOutcome;
 use super::replace::{self, Found};
 use super::{Chunk, Receipt, Replacements, Write, patch};
 use crate::agent::text::{self, BOM};
@@ -17,6 +18,8 @@ pub(super) struct Plan {
     /// No edit at all, which stands in when there are no outcomes.
     unplaced: Option<Edit>,
     loose_digest_after: Option<Digest>,
+    /// The results that it may have if its old text is not there as typed.
+    loose_outcomes: Vec<LooseOutcome>,
     /// The client has a reason to pick other line ends, quotes or encoding than were typed.
     pub may_restyle: bool,
     /// Others had changed the file already.
@@ -37,7 +40,13 @@ impl Plan {
         }
         let wide = text::wide(content);
         let decoded = wide.as_ref().map_or(content, String::as_bytes);
-        if let Some(Found { ways, is_loose }) = find(write, decoded) {
+        let found = find(write, decoded);
+        if let (Write::Edit { old, new, .. }, Ok(text)) = (write, str::from_utf8(content))
+            && found.as_ref().is_none_or(|found| found.is_loose)
+        {
+            plan.loose_outcomes = LooseOutcome::all(text, old, new);
+        }
+        if let Some(Found { ways, is_loose }) = found {
             let edits: Vec<_> = ways.iter().filter_map(|way| Edit::new(decoded, way)).collect();
             plan.loose_digest_after = edits.first().map(|(_, result)| text::loose_digest(result));
             plan.may_restyle = is_loose || text::is_unusual(content);
@@ -76,7 +85,11 @@ impl Plan {
 
     /// Whether every difference between the file before and `after` is the edit's own.
     pub fn explains(&self, after: &Snapshot, receipt: &Receipt) -> bool {
-        if self.exact(after).is_some() {
+        let is_result = |outcome: &LooseOutcome| {
+            let text = after.content().and_then(|content| str::from_utf8(content).ok());
+            text.is_some_and(|text| outcome.matches(text))
+        };
+        if self.exact(after).is_some() || self.loose_outcomes.iter().any(is_result) {
             return true;
         }
         let Some(now) = after.content().map(text::loose_digest) else { return false };
@@ -109,6 +122,7 @@ impl Plan {
 pub(super) fn find(write: &Write, content: &[u8]) -> Option<Found> {
     match write {
         Write::Edit { old, new, everywhere, .. } => replace::find(content, old, new, *everywhere),
+        Write::Edits { edits, .. } => replace::find_all(content, edits),
         Write::Patch { chunks, .. } => {
             Some(Found { ways: vec![patch::locate(content, chunks)?], is_loose: false })
         }

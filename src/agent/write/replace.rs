@@ -55,6 +55,19 @@ pub(super) fn find(content: &[u8], old: &str, new: &str, everywhere: bool) -> Op
     Some(Found { ways, is_loose })
 }
 
+/// `None` unless every old text is there, and they are apart.
+pub(super) fn find_all(content: &[u8], edits: &[(String, String)]) -> Option<Found> {
+    let (mut replacements, mut is_loose) = (Replacements::new(), false);
+    for (old, new) in edits {
+        let mut found = find(content, old, new, false)?;
+        replacements.extend(found.ways.swap_remove(0));
+        is_loose |= found.is_loose;
+    }
+    replacements.sort_by_key(|(place, _)| place.start);
+    let are_apart = replacements.is_sorted_by(|a, b| a.0.end <= b.0.start);
+    are_apart.then(|| Found { ways: vec![replacements], is_loose })
+}
+
 /// Of the line at this offset, or of the one before if it is the last and has no end.
 fn ends_in_crlf(content: &[u8], at: usize) -> bool {
     let end = memchr(b'\n', &content[at..])
