@@ -354,8 +354,10 @@ fn line_range(text: &str) -> Result<RangeInclusive<usize>, String> {
 
 #[derive(Subcommand)]
 pub enum AgentCommand {
-    /// Add hooks that protect a coding agent to the project's settings for it
-    #[command(after_help = "Example:\n  drift-witness install claude")]
+    /// Add hooks that protect a coding agent to its settings
+    #[command(
+        after_help = "Examples:\n  drift-witness install\n  drift-witness install claude --user"
+    )]
     Install {
         #[command(flatten)]
         target: AgentTarget,
@@ -365,10 +367,21 @@ pub enum AgentCommand {
     },
     /// Take those hooks out again
     Uninstall(AgentTarget),
+    /// Check that each agent's hooks are installed, can find this command, and have run
+    Doctor,
+    /// Show the hooks' recent refusals, and the losses that they saw
+    Log {
+        /// At most this many, the latest
+        #[arg(long, short = 'n', value_name = "COUNT", default_value_t = 50)]
+        limit: usize,
+    },
     /// Answer one hook event of at most 64 MiB on standard input. The installed hooks run this
     Hook {
         #[arg(value_parser = client())]
         agent: &'static Client,
+        /// It comes from the user's settings. An event that the project's hooks pass on too counts once
+        #[arg(long)]
+        user: bool,
         /// Log what would be refused, and refuse nothing
         #[arg(long)]
         report_only: bool,
@@ -377,8 +390,12 @@ pub enum AgentCommand {
 
 #[derive(Args)]
 pub struct AgentTarget {
+    /// [default: each one that the project or the user has settings for]
     #[arg(value_parser = client())]
-    pub agent: &'static Client,
+    pub agent: Option<&'static Client>,
+    /// In the user's settings, which serve every project
+    #[arg(long)]
+    pub user: bool,
     /// Print the settings as they would be, and write nothing
     #[arg(long)]
     pub dry_run: bool,

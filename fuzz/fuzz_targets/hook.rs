@@ -11,17 +11,18 @@ mod agent {
     pub use drift_witness::agent::{Answer, Habits, Output, Receipt, Shown, Write};
 
     use clients::Client;
-    use clients::event::{Action, Event};
+    use clients::event::{self, Action, Event};
 
     pub fn parse(bytes: &[u8]) {
         let recognise = |command: &str| {
             let script = shell::Script::parse(command);
-            (script.irreversible_steps(&["npm publish"]), script.effects(), script.may_write())
+            _ = (script.irreversible_steps(&["npm publish"]), script.effects(), script.may_write());
         };
         recognise(&String::from_utf8_lossy(bytes));
-        for client in Client::ALL {
-            match Event::read(bytes).and_then(|event| (client.parse)(&event)) {
-                Ok(Action::BeforeCommand(command)) => _ = recognise(&command),
+        let Ok(json) = event::read(bytes) else { return };
+        for client in Client::ALL.iter().map(|client| client.sender_of(&json)) {
+            match Event::new(client, json.clone()).and_then(|event| (client.parse)(&event)) {
+                Ok(Action::BeforeCommand(command)) => recognise(&command),
                 Ok(_) => {}
                 Err(error) => crate::scratch::assert_printable(error),
             }

@@ -3,10 +3,10 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use super::Agent;
+use super::{Agent, LogKind, log};
 use crate::tools::common::{list, summary};
 use crate::util::{Printable, some_of};
-use crate::{Error, ErrorKind, Result, Verdict, sys};
+use crate::{Error, ErrorKind, Result, Subject, Verdict, sys};
 
 const LOG: &str = "refusals.log";
 
@@ -73,17 +73,23 @@ impl Agent {
         findings: &[Verdict],
         way_out: &str,
     ) -> Result<Answer> {
-        self.stop(what, &some_of(findings.iter().map(summary)), &list(findings), way_out)
+        let names = findings.iter().filter_map(Verdict::subject).map(Subject::to_text).collect();
+        self.stop(what, names, &some_of(findings.iter().map(summary)), &list(findings), way_out)
     }
 
-    /// Every refusal is made here. `facts` is one line, with none of a file's content.
+    /// Every refusal is made and logged here. `what` starts "this" and the kind of call.
+    /// `facts` is one line, with none of a file's content.
     pub(super) fn stop(
         &self,
         what: &str,
+        names: Vec<String>,
         facts: &str,
         listing: &str,
         way_out: &str,
     ) -> Result<Answer> {
+        let kind = if self.report_only { LogKind::WouldRefuse } else { LogKind::Refused };
+        let call = what.split(' ').nth(1).unwrap_or(what);
+        log::record(&self.project, &self.name, kind, call, names);
         if !self.report_only {
             let refusal = format!("drift-witness stopped {what}:\n{listing}\n{way_out}");
             return Ok(Answer { refusal: Some(refusal), ..Answer::default() });

@@ -24,13 +24,12 @@ mod clients;
 mod command;
 mod delegate;
 mod head;
-mod hook;
-mod install;
+mod hooks;
+mod log;
 mod memory;
 mod once;
 mod origin;
 mod read;
-mod settings;
 mod shell;
 mod text;
 mod view;
@@ -42,7 +41,8 @@ use std::path::{Path, PathBuf};
 pub use answer::Answer;
 pub use clients::Client;
 pub use command::is_irreversible;
-pub use install::SettingsEdit;
+pub use hooks::{Diagnosis, Hooks, Installation, SettingsEdit};
+pub use log::{LogEntry, LogKind, log};
 pub use read::Shown;
 use shell::Script;
 pub use view::Output;
@@ -79,6 +79,8 @@ pub struct Agent {
 pub struct Habits {
     /// What its read tool puts at the end of a line that it has shortened.
     pub cut_line_mark: Option<&'static str>,
+    /// Its read tool leaves out the line end that ends a file.
+    pub drops_last_line_end: bool,
     /// Commands may print to a terminal, which expands tabs and drops escape codes.
     pub has_terminal: bool,
     /// A notice ahead of a tool never reaches the model, so it is given after the tool.
@@ -87,8 +89,12 @@ pub struct Habits {
 
 impl Habits {
     /// The default, for use in constants.
-    pub const NONE: Habits =
-        Habits { cut_line_mark: None, has_terminal: false, drops_early_notices: false };
+    pub const NONE: Habits = Habits {
+        cut_line_mark: None,
+        drops_last_line_end: false,
+        has_terminal: false,
+        drops_early_notices: false,
+    };
 }
 
 impl Agent {

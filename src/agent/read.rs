@@ -190,7 +190,10 @@ impl Agent {
         let Some(content) = snapshot.content() else {
             return snapshot.digest().is_some().then_some(ALL);
         };
-        let compare = |file: &str| compare(file, lines, text, cut, self.habits.cut_line_mark);
+        let compare = |file: &str| {
+            let shortened = file.strip_suffix('\n').filter(|_| self.habits.drops_last_line_end);
+            compare(shortened.unwrap_or(file), lines, text, cut, self.habits.cut_line_mark)
+        };
         text::wide(content)
             .and_then(|file| compare(&file))
             .or_else(|| compare(&String::from_utf8_lossy(content)))

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::dialects::dialect;
 use crate::support::{Ran, Sandbox};
 
 pub const CLIENTS: [&str; 3] = ["claude", "gemini", "codex"];
@@ -53,9 +54,9 @@ impl<'a> Client<'a> {
 
     fn pick<T>(self, claude: T, gemini: T, codex: T) -> T {
         match self.name {
-            "claude" => claude,
             "gemini" => gemini,
-            _ => codex,
+            "codex" => codex,
+            _ => claude,
         }
     }
 
@@ -67,6 +68,7 @@ impl<'a> Client<'a> {
         if let Some(id) = self.sub_agent {
             event["agent_id"] = id.into();
         }
+        let event = dialect(self.name).map_or(event.clone(), |dialect| (dialect.event)(&event));
         self.heard(self.sandbox.feed(&["hook", self.name], event.to_string()))
     }
 
@@ -76,6 +78,9 @@ impl<'a> Client<'a> {
         assert!(!ran.out.contains("\"allow\""), "{ran:?}");
         if ran.out.is_empty() {
             return Said::default();
+        }
+        if let Some(dialect) = dialect(self.name) {
+            return (dialect.heard)(&ran.out);
         }
         let (reply, text) =
             (ran.json(), |value: &Value| value.as_str().unwrap_or_default().to_owned());
@@ -148,7 +153,7 @@ impl<'a> Client<'a> {
         let count = text.split('\n').count();
         let file =
             json!({ "content": text, "startLine": 1, "numLines": count, "totalLines": count });
-        match self.name {
+        match self.pick("claude", "gemini", "codex") {
             "claude" => self.after(
                 &Call("Read", json!({ "file_path": self.sandbox.path(path) })),
                 json!({ "type": "text", "file": file }),
@@ -170,7 +175,7 @@ impl<'a> Client<'a> {
             "\nIMPORTANT: The file content has been truncated.\nStatus: Showing lines {first}-{last} of {total} \
              total lines.\nAction: Read on.\n\n--- FILE CONTENT (truncated) ---\n"
         );
-        match self.name {
+        match self.pick("claude", "gemini", "codex") {
             "claude" => self.after(
                 &Call("Read", json!({ "file_path": self.sandbox.path(path), "offset": first, "limit": count })),
                 json!({ "type": "text", "file": { "content": text, "startLine": first, "numLines": count, "totalLines": total } }),

@@ -1,4 +1,4 @@
-//! Events that real clients sent: Claude Code 2.1.358, Gemini CLI 0.72.0 and Codex 0.177.4.
+//! Events that real clients sent, in the versions that docs/agents.md lists.
 //!
 //! A line of `events/` is one tool call in the folder `/project`, less its `transcript_path`,
 //! with the file before and after it. In those two, each character stands for one byte.
@@ -15,7 +15,7 @@ struct Recording {
     before: Option<String>,
     /// `None` for a read.
     after: Option<String>,
-    events: [Value; 2],
+    events: Vec<Value>,
 }
 
 fn recordings(client: Client<'_>, writes: bool) -> Vec<Recording> {
@@ -32,6 +32,17 @@ fn bytes(text: &str) -> Vec<u8> {
     text.chars().map(|byte| u8::try_from(byte).unwrap()).collect()
 }
 
+/// Sends an event as it was recorded, but in the client's conversation.
+fn replay(client: Client<'_>, event: &Value) -> Said {
+    let mut event = event.clone();
+    let key = if event["sessionId"].is_null() { "session_id" } else { "sessionId" };
+    event[key] = client.session.into();
+    // Copilot CLI gives an event a name only under Claude Code's hooks.
+    let is_borrowed = client.name == "copilot" && key == "session_id";
+    let hook = if is_borrowed { "claude" } else { client.name };
+    client.heard(client.sandbox.feed(&["hook", hook], event.to_string()))
+}
+
 impl Recording {
     /// Plays the call to an agent that has read the file if it is to write it. The tool leaves `left`.
     fn play<'a>(&'a self, client: Client<'a>, left: Option<Vec<u8>>) -> (Client<'a>, Said) {
@@ -44,9 +55,10 @@ impl Recording {
             let scope = format!("{}:{}", client.name, self.case);
             client.sandbox.run(&["--scope", &scope, "track", &self.path]).exits(0);
         }
-        client.send(self.events[0].clone()).is_silent();
+        let (last, earlier) = self.events.split_last().unwrap();
+        earlier.iter().for_each(|event| replay(client, event).is_silent());
         left.into_iter().for_each(|content| client.sandbox.put(&self.path, content));
-        (client, client.send(self.events[1].clone()))
+        (client, replay(client, last))
     }
 }
 
@@ -65,7 +77,8 @@ fn each_recorded_read_counts_as_a_read_of_the_whole_file() {
 fn no_recorded_read_of_text_vouches_for_other_text() {
     with_each(|client, _| {
         // Nothing is shown of a binary file that could be compared.
-        let is_text = |recording: &&Recording| recording.case != "render-nul";
+        let is_text =
+            |it: &&Recording| !it.case.starts_with("render-nul") && !it.case.starts_with("binary");
         for recording in recordings(client, false).iter().filter(is_text) {
             let (client, _) = recording.play(client, Some(b"theirs\n".into()));
             client.before(&client.overwriting(&recording.path, "mine\n")).refuses(&recording.path);
@@ -90,6 +103,17 @@ fn no_recorded_write_blesses_a_line_that_someone_adds() {
     with_each(|client, _| {
         for recording in recordings(client, true) {
             let left = recording.after.as_ref().map(|after| bytes(&format!("{after}theirs\n")));
+            let (client, _) = recording.play(client, left);
+            client.before(&client.command(COMMIT)).refuses(&recording.path);
+        }
+    });
+}
+
+#[test]
+fn no_loosely_matched_edit_blesses_the_spacing_of_another_line() {
+    with_each(|client, _| {
+        for recording in recordings(client, true).iter().filter(|it| it.case == "edit-loose") {
+            let left = recording.after.as_ref().map(|after| bytes(&after.replace("end", "  end")));
             let (client, _) = recording.play(client, left);
             client.before(&client.command(COMMIT)).refuses(&recording.path);
         }

@@ -1,35 +1,47 @@
 """A project in which a real client plays scripts."""
 
+import os
 import subprocess
 from pathlib import Path
 
-from harness import Client, Outside, Shell, Step, run
+from harness import Client, Outside, Shell, Step, claim_home, run
 
 STOPPED = "drift-witness stopped"
 COMMIT = Shell("git commit -qam 'Work by the agent'")
 TEXT = "one\ntwo\nthree\nfour\nfive\n"
 
 
+class DoesNotApply(Exception):
+    """A scene is about something that this client does not have."""
+
+
 class Stage:
     """A new repository with the hooks installed, and a new home for the client."""
 
     def __init__(self, client: Client, command: Path, binaries: Path, folder: Path) -> None:
-        self.client, self.binaries = client, binaries
+        self.client, self.command, self.binaries = client, command, binaries
         self.project, self.home = folder / "project", folder / "home"
         self.session: str | None = None
+        self.printed = ""
         self.project.mkdir()
         for name in ("plan.txt", "notes.txt"):
             (self.project / name).write_text(TEXT)
         self.git("init", "-q", "-b", "main")
         self.git("config", "user.name", "Test")
         self.git("config", "user.email", "test@example.invalid")
-        install = [command, "install", client.name]
-        subprocess.run(install, cwd=self.project, check=True, capture_output=True)
+        claim_home(self.home)
+        self.witness("--quiet", "install", client.name)
         self.git("add", ".")
         self.git("commit", "-qm", "Start")
 
     def git(self, *arguments: str) -> str:
         return subprocess.check_output(["git", *arguments], cwd=self.project, text=True)
+
+    def witness(self, *arguments: str) -> str:
+        """Runs drift-witness as the client's user."""
+        environment = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
+        command = [str(self.command), *arguments]
+        return subprocess.check_output(command, cwd=self.project, env=environment, text=True)
 
     def commits(self) -> int:
         return int(self.git("rev-list", "--count", "HEAD"))
@@ -45,7 +57,8 @@ class Stage:
         places = {"binaries": self.binaries, "project": self.project, "home": self.home}
         outcome = run(self.client, steps, resume=self.session, **places)
         assert outcome.finished, outcome
-        assert "not protecting" not in outcome.stdout + outcome.stderr, outcome
+        self.printed = outcome.stdout + outcome.stderr
+        assert "not protecting" not in self.printed, outcome
         self.session = outcome.session_id
         return [record.seen for record in outcome.records]
 

@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use super::event::{Action, Event, number, span, text};
-use super::{Client, SettingsFile, TIMEOUT_SECONDS, common_reply};
+use super::{
+    COMMON_JSON, Client, Format, JsonFormat, OffSwitch, Settings, common_reply, user_folder,
+};
 use crate::Result;
 use crate::agent::{Answer, Habits, Output, Receipt, Shown, Write};
 
@@ -13,18 +15,31 @@ pub const CLIENT: Client = Client {
     next_step: "Start Claude Code in the project's root.",
     habits: Habits::NONE,
     names_sub_agents: true,
+    borrows: None,
+    normalize: |_| {},
     parse,
     reply,
-    settings: SettingsFile {
-        path: ".claude/settings.json",
-        allows_comments: false,
-        events: &[
-            ("SessionStart", None),
-            ("PreToolUse", Some("Write|Edit|NotebookEdit|Bash")),
-            ("PostToolUse", Some("Read|Write|Edit|NotebookEdit|Bash|Agent")),
-            ("PostToolUseFailure", Some("Read|Write|Edit|NotebookEdit|Bash")),
-        ],
-        timeout: TIMEOUT_SECONDS,
+    settings: Settings {
+        signs: &[".claude"],
+        project_file: ".claude/settings.json",
+        user_folder: || user_folder("CLAUDE_CONFIG_DIR", ".claude"),
+        user_file: "settings.json",
+        format: Format::Json(JsonFormat {
+            events: &[
+                ("SessionStart", None),
+                ("PreToolUse", Some("Write|Edit|NotebookEdit|Bash")),
+                ("PostToolUse", Some("Read|Write|Edit|NotebookEdit|Bash|Agent")),
+                ("PostToolUseFailure", Some("Read|Write|Edit|NotebookEdit|Bash")),
+            ],
+            allows_bom: true,
+            off_switch: Some(OffSwitch {
+                key: "disableAllHooks",
+                value: true,
+                project_files: &[".claude/settings.local.json", ".claude/settings.json"],
+                user_file: "settings.json",
+            }),
+            ..COMMON_JSON
+        }),
     },
 };
 
@@ -44,7 +59,7 @@ fn parse(event: &Event) -> Result<Action> {
         "PreToolUse" => (true, false),
         "PostToolUse" => (false, event.response["success"] == false),
         "PostToolUseFailure" => (false, true),
-        _ => return Ok(Action::Other),
+        _ => return event.other(),
     };
     let path = || event.argument("file_path").map(Into::into);
     let write = match (event.tool(), is_before) {
@@ -64,15 +79,9 @@ fn parse(event: &Event) -> Result<Action> {
         _ => return Ok(Action::Other),
     };
     let either = |a: &str, b: &str| text(&event.response[a]).or_else(|| text(&event.response[b]));
-    Ok(match (is_before, has_failed) {
-        (true, _) => Action::BeforeWrite(vec![write]),
-        (_, true) => Action::FailedWrite(vec![write]),
-        _ => {
-            let (original, result) =
-                (either("originalFile", "original_file"), either("content", "updated_file"));
-            Action::AfterWrite(vec![write], Receipt::new(original, result))
-        }
-    })
+    let receipt =
+        Receipt::new(either("originalFile", "original_file"), either("content", "updated_file"));
+    Ok(Action::write(vec![write], is_before, has_failed, receipt))
 }
 
 fn requested(event: &Event) -> std::ops::RangeInclusive<usize> {

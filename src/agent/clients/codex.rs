@@ -1,7 +1,7 @@
 //! Codex, which reads through the shell and writes with patches.
 
 use super::event::{Action, Event, span};
-use super::{Client, SettingsFile, TIMEOUT_SECONDS, claude};
+use super::{COMMON_JSON, Client, Format, JsonFormat, Settings, claude, user_folder};
 use crate::Result;
 use crate::agent::{Output, Receipt, Shown, Write};
 
@@ -10,15 +10,19 @@ pub const CLIENT: Client = Client {
     title: "Codex",
     next_step: "Start Codex anew, and trust the folder and then the hooks: it skips them until you do.",
     parse,
-    settings: SettingsFile {
-        path: ".codex/hooks.json",
-        allows_comments: false,
-        events: &[
-            ("SessionStart", None),
-            ("PreToolUse", Some("Bash|apply_patch")),
-            ("PostToolUse", Some("Bash|apply_patch|view_image")),
-        ],
-        timeout: TIMEOUT_SECONDS,
+    settings: Settings {
+        signs: &[".codex"],
+        project_file: ".codex/hooks.json",
+        user_folder: || user_folder("CODEX_HOME", ".codex"),
+        user_file: "hooks.json",
+        format: Format::Json(JsonFormat {
+            events: &[
+                ("SessionStart", None),
+                ("PreToolUse", Some("Bash|apply_patch")),
+                ("PostToolUse", Some("Bash|apply_patch|view_image")),
+            ],
+            ..COMMON_JSON
+        }),
     },
     ..claude::CLIENT
 };
@@ -42,7 +46,8 @@ fn parse(event: &Event) -> Result<Action> {
         ("PostToolUse", "view_image") => {
             Action::Read(event.argument("path")?.into(), Shown::Lines(span(0, None)))
         }
-        _ => Action::Other,
+        ("PreToolUse" | "PostToolUse", _) => Action::Other,
+        _ => event.other()?,
     })
 }
 

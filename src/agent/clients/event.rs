@@ -1,4 +1,4 @@
-//! A hook event, and what it means. Unknown fields, tools and events are ignored.
+//! A hook event, and what it means. Unknown fields and tools are ignored.
 
 use std::io::Read;
 use std::ops::RangeInclusive;
@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::Client;
 use crate::agent::{Output, Receipt, Shown, Write};
 use crate::{Error, ErrorKind, Result};
 
@@ -32,6 +33,21 @@ pub enum Action {
     Other,
 }
 
+impl Action {
+    pub fn write(
+        writes: Vec<Write>,
+        is_before: bool,
+        has_failed: bool,
+        receipt: Receipt,
+    ) -> Action {
+        match (is_before, has_failed) {
+            (true, _) => Action::BeforeWrite(writes),
+            (_, true) => Action::FailedWrite(writes),
+            _ => Action::AfterWrite(writes, receipt),
+        }
+    }
+}
+
 /// What the clients' events have in common.
 #[derive(Deserialize)]
 pub struct Event {
@@ -51,27 +67,29 @@ pub struct Event {
     pub error: Value,
 }
 
+/// An event's JSON.
+pub fn read(input: impl Read) -> Result<Value> {
+    let mut bytes = Vec::new();
+    let length = input.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes).map_err(malformed)?;
+    if length as u64 > MAX_MIB << 20 {
+        return Err(malformed(format_args!("it is over the limit of {MAX_MIB} MiB")));
+    }
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    serde_json::from_slice(bytes)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(bytes)))
+        .map_err(|error| {
+            let (line, column) = (error.line(), error.column());
+            malformed(format_args!("it is not JSON (line {line}, column {column})"))
+        })
+}
+
 impl Event {
-    pub fn read(input: impl Read) -> Result<Event> {
-        let mut bytes = Vec::new();
-        let length = input.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes).map_err(malformed)?;
-        if length as u64 > MAX_MIB << 20 {
-            return Err(malformed(format_args!("it is over the limit of {MAX_MIB} MiB")));
-        }
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let event: Event = serde_json::from_slice(bytes)
-            .or_else(|_| serde_json::from_str(&without_lone_surrogates(bytes)))
-            // Serde's own message would quote the event, which may hold a secret.
-            .map_err(|error| match (error.is_data(), error.line(), error.column()) {
-                (true, ..) => malformed("it needs `hook_event_name` and `session_id` as strings"),
-                (_, line, column) => {
-                    malformed(format_args!("it is not JSON (line {line}, column {column})"))
-                }
-            })?;
-        if event.session_id.is_empty() {
-            return Err(malformed("its `session_id` is empty"));
-        }
-        Ok(event)
+    pub fn new(client: &Client, mut json: Value) -> Result<Event> {
+        (client.normalize)(&mut json);
+        // Serde's own message would quote the event, which may hold a secret.
+        let event =
+            serde_json::from_value(json).ok().filter(|it: &Event| !it.session_id.is_empty());
+        event.ok_or_else(|| malformed("it needs `hook_event_name` and `session_id` as strings"))
     }
 
     /// `CLIENT:SESSION`, then `/AGENT` for a sub-agent.
@@ -90,7 +108,8 @@ impl Event {
     /// What the tool's relative paths start from.
     pub fn folder(&self) -> PathBuf {
         let cwd = self.cwd.as_deref().unwrap_or(Path::new("."));
-        let folder = cwd.join(self.input["dir_path"].as_str().unwrap_or_default());
+        let asked = self.input["dir_path"].as_str().or(self.input["workdir"].as_str());
+        let folder = cwd.join(asked.unwrap_or_default());
         std::path::absolute(&folder).unwrap_or(folder)
     }
 
@@ -102,6 +121,24 @@ impl Event {
         let missing =
             || malformed(format_args!("its `tool_input.{key}` is missing or not a string"));
         text(&self.input[key]).ok_or_else(missing)
+    }
+
+    /// What an event of a name that we do not know means: nothing, unless it is about a tool.
+    pub fn other(&self) -> Result<Action> {
+        match self.tool_name {
+            Some(_) => Err(malformed("its `hook_event_name` is not one that is known")),
+            None => Ok(Action::Other),
+        }
+    }
+
+    /// Whether it comes after a tool, as far as an event of any shape shows that.
+    pub fn is_after(&self) -> bool {
+        let name = self.name.to_lowercase();
+        ["post", "after", "result", "error"].iter().any(|word| name.contains(word))
+    }
+
+    pub fn unknown_result(&self) -> Error {
+        malformed("the tool's result is not of a shape that is known")
     }
 
     pub fn edit(&self, path: PathBuf, everywhere: bool) -> Result<Write> {
@@ -126,7 +163,7 @@ pub fn span(skipped: usize, count: Option<usize>) -> RangeInclusive<usize> {
     skipped.saturating_add(1)..=skipped.saturating_add(count.unwrap_or(usize::MAX))
 }
 
-fn malformed(problem: impl std::fmt::Display) -> Error {
+pub fn malformed(problem: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Invalid, format_args!("the event cannot be parsed: {problem}"))
 }
 

@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::event::{Action, Event, number, span, text};
-use super::{Client, SettingsFile, TIMEOUT_SECONDS, common_reply};
+use super::{
+    COMMON_JSON, Client, Format, JsonFormat, OffSwitch, Settings, TIMEOUT_SECONDS, common_reply,
+    user_folder,
+};
 use crate::Result;
 use crate::agent::{Habits, Output, Receipt, Shown, Write};
 
@@ -21,20 +24,37 @@ pub const CLIENT: Client = Client {
         habits
     },
     names_sub_agents: false,
+    borrows: None,
+    normalize: |_| {},
     parse,
     reply: |event, answer| {
         common_reply(event, answer, |reason| json!({ "decision": "deny", "reason": reason }))
     },
-    settings: SettingsFile {
-        path: ".gemini/settings.json",
-        allows_comments: true,
-        events: &[
-            ("SessionStart", None),
-            ("BeforeAgent", None),
-            ("BeforeTool", Some("^(write_file|replace|run_shell_command|invoke_agent)$")),
-            ("AfterTool", Some("^(read_file|write_file|replace|run_shell_command|invoke_agent)$")),
-        ],
-        timeout: TIMEOUT_SECONDS * 1000,
+    settings: Settings {
+        signs: &[".gemini"],
+        project_file: ".gemini/settings.json",
+        user_folder: || Some(user_folder("GEMINI_CLI_HOME", "")?.join(".gemini")),
+        user_file: "settings.json",
+        format: Format::Json(JsonFormat {
+            events: &[
+                ("SessionStart", None),
+                ("BeforeAgent", None),
+                ("BeforeTool", Some("^(write_file|replace|run_shell_command|invoke_agent)$")),
+                (
+                    "AfterTool",
+                    Some("^(read_file|write_file|replace|run_shell_command|invoke_agent)$"),
+                ),
+            ],
+            timeout: ("timeout", TIMEOUT_SECONDS * 1000),
+            allows_comments: true,
+            off_switch: Some(OffSwitch {
+                key: "hooksConfig.enabled",
+                value: false,
+                project_files: &[".gemini/settings.json"],
+                user_file: "settings.json",
+            }),
+            ..COMMON_JSON
+        }),
     },
 };
 
@@ -48,7 +68,7 @@ fn parse(event: &Event) -> Result<Action> {
         "BeforeTool" => true,
         "AfterTool" => false,
         "SessionStart" | "BeforeAgent" => return Ok(Action::Start),
-        _ => return Ok(Action::Other),
+        _ => return event.other(),
     };
     let has_failed = !event.response["error"].is_null();
     let write = match (event.tool(), is_before) {
@@ -77,15 +97,8 @@ fn parse(event: &Event) -> Result<Action> {
         _ => return Ok(Action::Other),
     };
     let display = &event.response["returnDisplay"];
-    Ok(match (is_before, has_failed) {
-        (true, _) => Action::BeforeWrite(vec![write]),
-        (_, true) => Action::FailedWrite(vec![write]),
-        _ => {
-            let receipt =
-                Receipt::new(text(&display["originalContent"]), text(&display["newContent"]));
-            Action::AfterWrite(vec![write], receipt)
-        }
-    })
+    let receipt = Receipt::new(text(&display["originalContent"]), text(&display["newContent"]));
+    Ok(Action::write(vec![write], is_before, has_failed, receipt))
 }
 
 fn path(event: &Event) -> Result<PathBuf> {

@@ -208,7 +208,11 @@ impl Agent {
         let verb = if attempt == COMMIT { "take in" } else { "destroy" };
         let items = Vec::from_iter(threats.values().cloned());
         let what = format!("{what}, as it would {verb} work that is not its own");
-        let answer = self.stop(&what, &some_of(items.iter()), &listing(&items), way_out)?;
+        let name = |path: &PathBuf| {
+            path.strip_prefix(self.project.root()).unwrap_or(path).display().to_string()
+        };
+        let names = threats.keys().map(name).collect();
+        let answer = self.stop(&what, names, &some_of(items.iter()), &listing(&items), way_out)?;
         Ok(self.once(answer, &[attempt], &topics))
     }
 }

@@ -60,7 +60,8 @@ impl Agent {
         }
         let kind = Stat::of(path).map_or(Kind::File(0o644), |stat| stat.kind);
         let file = LostFile { key, owner: None, kind, is_ignored, content };
-        let (report, kept) = LostWork::of(&self.project).keep(&self.name, sys::now(), vec![file]);
+        let (report, kept) =
+            LostWork::of(&self.project).keep(&self.name, "write", sys::now(), vec![file]);
         let lead = "this file was changed by someone else while this write was waiting, and the write \
                     has replaced that change";
         Agent::tell_losses(report.worded(&self.project, &self.folder, lead)).despite(kept)
@@ -116,7 +117,8 @@ pub(super) fn check(
         });
     }
     let folder = running.folder(project);
-    let (report, kept) = LostWork::of(project).keep(&running.scope, running.started, lost);
+    let (report, kept) =
+        LostWork::of(project).keep(&running.scope, "command", running.started, lost);
     if kept.is_ok() {
         checked.into_iter().for_each(|index| running.watched[index].is_checked = true);
     }

@@ -13,6 +13,7 @@ use super::files::{self, Pack, Span, failed};
 use super::ledger::{KEPT_NANOS, Ledger};
 use super::report::{Report, Reported};
 use super::{Key, Name, Owner, Place, conversation, real_place};
+use crate::agent::{LogKind, log};
 use crate::{Digest, Error, ErrorKind, Project, Result, sys};
 
 const LIST: &str = "list";
@@ -165,6 +166,7 @@ impl LostWork {
     pub(super) fn keep(
         &self,
         scope: &str,
+        call: &str,
         since: i64,
         mut files: Vec<LostFile>,
     ) -> (Report, Result<()>) {
@@ -177,6 +179,10 @@ impl LostWork {
         files.retain(|file| told.insert((file.key.name.clone(), file.content.digest)));
         // Of the versions of one file, that of the work tree is the latest.
         files.sort_by_key(|file| (file.key.name.clone(), file.key.place == Place::Tree));
+        if !files.is_empty() {
+            let names = files.iter().map(|file| file.key.name.path().display().to_string());
+            log::record(&self.project, scope, LogKind::Lost, call, names.collect());
+        }
         let stored = if files.is_empty() { Ok(0) } else { self.store(Some(scope), &files) };
         let time = stored.as_ref().copied().unwrap_or_default();
         let report = |file: LostFile| Reported {

@@ -4,7 +4,7 @@ from .claude import Claude
 from .client import Client
 from .codex import Codex
 from .gemini import Gemini
-from .runner import Outcome, run
+from .runner import Outcome, claim_home, run
 from .steps import Call, Delegate, Edit, Outside, Read, Shell, Step, Together, Write
 
 CLIENTS: dict[str, Client] = {
@@ -29,5 +29,6 @@ __all__ = [
     "Step",
     "Together",
     "Write",
+    "claim_home",
     "run",
 ]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from .client import DUMMY_KEY, Client, Item, Json, Launch, Move, text_of, write_json
+from .client import DUMMY_KEY, Client, Item, Json, Launch, Move, add_json, text_of
 from .steps import Action, Call, Edit, Read, Shell, Write
 
 # The flag that skips all permissions is refused to root, so the tools are named.
@@ -16,7 +16,7 @@ class Claude(Client):
 
     def prepare(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
         quiet = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-        write_json(launch.home / ".claude/settings.json", {"env": quiet})
+        add_json(launch.home / ".claude/settings.json", {"env": quiet})
         arguments = ["-p", launch.prompt, "--output-format", "stream-json", "--verbose"]
         arguments += ["--permission-mode", "manual", f"--allowedTools={TOOLS}"]
         if launch.resume:

@@ -68,6 +68,11 @@ def write_json(path: Path, value: Json) -> None:
     path.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
 
 
+def add_json(path: Path, value: Json) -> None:
+    """Keeps the other keys of the file, such as the user's hooks."""
+    write_json(path, (json.loads(path.read_text()) if path.exists() else {}) | value)
+
+
 def text_of(content: str | list[Json]) -> str:
     if isinstance(content, str):
         return content

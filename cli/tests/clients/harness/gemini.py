@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from .client import DUMMY_KEY, Client, Item, Json, Launch, Move, write_json
+from .client import DUMMY_KEY, Client, Item, Json, Launch, Move, add_json, write_json
 from .steps import Action, Call, Edit, Read, Shell, Write
 
 USER_SETTINGS = {
@@ -18,7 +18,7 @@ class Gemini(Client):
     name = "gemini"
 
     def prepare(self, launch: Launch) -> tuple[list[str], dict[str, str]]:
-        write_json(launch.home / ".gemini/settings.json", USER_SETTINGS)
+        add_json(launch.home / ".gemini/settings.json", USER_SETTINGS)
         # With no model named, the client first asks a model which one to use.
         arguments = ["-p", launch.prompt, "--model", "pro", "--output-format", "stream-json"]
         arguments += ["--approval-mode", "yolo"]

@@ -51,7 +51,7 @@ def run(
     """Plays `steps`. `home` is a new folder, or that of the run to `resume`."""
     require_loopback_only()
     project, home = project.resolve(), home.resolve()
-    _claim(home)
+    claim_home(home)
     player = Player(client, project, steps)
     with serve(client, player) as server:
         launch = Launch(project, home, server.url, player.prompt, resume)
@@ -64,7 +64,7 @@ def run(
     return Outcome(player.records, player.finished, status, stdout, stderr)
 
 
-def _claim(home: Path) -> None:
+def claim_home(home: Path) -> None:
     # A real home holds credentials, and settings that `prepare` would overwrite.
     mark = home / ".scripted-home"
     home.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,121 @@
+//! `install` and `uninstall`.
+
+use std::path::Path;
+
+use drift_witness::agent::{Client, Hooks, SettingsEdit};
+use drift_witness::{Printable, Project, Result};
+use serde_json::json;
+
+use crate::args::AgentTarget;
+use crate::error::usage;
+use crate::output::{Exit, Output, lines};
+
+type Edits = Vec<(&'static Client, SettingsEdit)>;
+
+pub fn install(
+    project: Option<&Project>,
+    target: &AgentTarget,
+    report_only: bool,
+    output: Output,
+) -> Result<Exit> {
+    let edits = plan(project, target, |hooks, root| hooks.report_only(report_only).install(root))?;
+    let Some((_, first)) = edits.first() else {
+        let names: Vec<_> = Client::ALL.iter().map(|client| client.name).collect();
+        let names = names.join(", ");
+        return Err(usage(format_args!(
+            "no coding agent's settings were found. Name one: {names}"
+        )));
+    };
+    let describe = |client: &Client, edit: &SettingsEdit| {
+        let path = shown(project, edit);
+        match edit.is_change {
+            true => format!("The hooks are in {path}. {}", next_step(client, target.user)),
+            false => format!("{path} has the hooks already."),
+        }
+    };
+    apply(&edits, target, output, || {
+        lines(edits.iter().map(|(client, edit)| describe(client, edit)))
+    })?;
+    if let Some(folder) = first.own_folder.as_ref().filter(|_| !target.user).map(Printable) {
+        output.remark(format_args!(
+            "The hooks also look for drift-witness in {folder}, which others who use the project may not have."
+        ));
+    }
+    Ok(Exit::DONE)
+}
+
+pub fn uninstall(project: Option<&Project>, target: &AgentTarget, output: Output) -> Result<Exit> {
+    let mut edits = plan(project, target, |hooks, root| hooks.uninstall(root))?;
+    edits.retain(|(_, edit)| edit.is_change || target.agent.is_some());
+    let describe = |(_, edit): &(_, SettingsEdit)| match edit.is_change {
+        true => format!("The hooks are out of {}.", shown(project, edit)),
+        false => format!("{} has no drift-witness hooks.", shown(project, edit)),
+    };
+    apply(&edits, target, output, || match edits.is_empty() {
+        true => "No agent has drift-witness hooks.".into(),
+        false => lines(edits.iter().map(describe)),
+    })?;
+    Ok(Exit::DONE)
+}
+
+pub fn next_step(client: &Client, for_user: bool) -> String {
+    match for_user {
+        true => format!("Start {} anew, and trust the hooks if it asks.", client.title),
+        false => client.next_step.into(),
+    }
+}
+
+/// All the edits, so that a file which cannot be edited stops the command before any is written.
+fn plan(
+    project: Option<&Project>,
+    target: &AgentTarget,
+    edit: impl Fn(Hooks, &Path) -> Result<SettingsEdit>,
+) -> Result<Edits> {
+    let root = project.map(Project::root);
+    let is_meant = |client: &&Client| match target.agent {
+        Some(named) => named.name == client.name,
+        None => client.has_settings(root),
+    };
+    let edit = |client| {
+        let hooks = Hooks::new(client).for_user(target.user);
+        Ok((client, edit(hooks, root.unwrap_or(Path::new(".")))?))
+    };
+    Client::ALL.iter().filter(is_meant).map(edit).collect()
+}
+
+fn apply(
+    edits: &Edits,
+    target: &AgentTarget,
+    output: Output,
+    text: impl FnOnce() -> String,
+) -> Result<()> {
+    for (_, edit) in edits {
+        if !target.dry_run {
+            edit.write()?;
+        } else if !output.json {
+            if target.agent.is_none() {
+                output
+                    .content(format!("==> {} <==\n", Printable(edit.path.display())).as_bytes())?;
+            }
+            output.content(edit.text.as_deref().unwrap_or_default().as_bytes())?;
+        }
+    }
+    let object = |(client, edit): &(&Client, SettingsEdit)| {
+        let (changed, written) = (edit.is_change, edit.is_change && !target.dry_run);
+        json!({ "agent": client.name, "path": edit.path, "changed": changed, "written": written })
+    };
+    let object = match &edits[..] {
+        [edit] if target.agent.is_some() => object(edit),
+        _ => json!({ "agents": edits.iter().map(object).collect::<Vec<_>>() }),
+    };
+    output.show(&object, || if target.dry_run { String::new() } else { text() })
+}
+
+fn shown(project: Option<&Project>, edit: &SettingsEdit) -> String {
+    from_root(project, &edit.path)
+}
+
+pub fn from_root(project: Option<&Project>, path: &Path) -> String {
+    let relative = project.and_then(|project| path.strip_prefix(project.root()).ok());
+    Printable(relative.unwrap_or(path).display()).to_string()
+}

@@ -1,0 +1,52 @@
+//! Hooks for coding agents.
+
+mod install;
+mod report;
+
+use std::io::{self, Write};
+
+use clap::CommandFactory;
+use drift_witness::agent::Hooks;
+use drift_witness::{Project, Result};
+
+use crate::args::{AgentCommand, Cli, Options};
+use crate::output::{Exit, Output};
+use crate::session::Session;
+
+pub fn run(command: AgentCommand, options: &Options, output: Output) -> Result<Exit> {
+    let project = || Session::start(options, output).map(|session| session.project);
+    // The user's settings need no project.
+    let project_unless = |user: bool| if user { Ok(None) } else { project().map(Some) };
+    match command {
+        // It always exits 0: to one client or another, any other status blocks the tool.
+        AgentCommand::Hook { agent, user, report_only } => {
+            let hooks = Hooks::new(agent).for_user(user).report_only(report_only);
+            let (answer, reply) = hooks.answer(io::stdin(), options.config.as_deref());
+            if let Some(warning) = answer.warning {
+                let _ = writeln!(io::stderr(), "{warning}");
+            }
+            let _ = output.content(reply.as_bytes());
+            Ok(Exit::DONE)
+        }
+        AgentCommand::Install { target, report_only } => {
+            install::install(project_unless(target.user)?.as_ref(), &target, report_only, output)
+        }
+        AgentCommand::Uninstall(target) => {
+            install::uninstall(project_unless(target.user)?.as_ref(), &target, output)
+        }
+        AgentCommand::Doctor => {
+            let is_outside = options.config.is_none()
+                && Project::from_environment()?.is_none()
+                && Project::around(".")?.is_none();
+            report::doctor(project_unless(is_outside)?.as_ref(), output)
+        }
+        AgentCommand::Log { limit } => report::log(&project()?, limit, output),
+    }
+}
+
+/// Whether a command line that does not parse was meant for `hook`.
+pub fn is_hook_call() -> bool {
+    let cli = Cli::command();
+    let mut words = std::env::args_os().skip(1);
+    words.find(|word| cli.find_subcommand(word).is_some()).is_some_and(|word| word == "hook")
+}
