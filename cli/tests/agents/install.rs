@@ -9,6 +9,7 @@ pub const FILES: &[(&str, &str, &str)] = &[
     ("claude", ".claude/settings.json", ".claude/settings.json"),
     ("gemini", ".gemini/settings.json", ".gemini/settings.json"),
     ("codex", ".codex/hooks.json", ".codex/hooks.json"),
+    ("copilot", ".github/hooks/drift-witness.json", ".copilot/hooks/drift-witness.json"),
 ];
 const THEIRS: &str = r#"{
     "description": "caf\u00e9",

@@ -68,6 +68,23 @@ fn hooks_that_only_report_never_answer_for_hooks_that_refuse() {
 }
 
 #[test]
+fn copilots_events_count_once_under_its_own_hooks_and_claude_codes() {
+    with("copilot", |client, sandbox| {
+        client.read("f");
+        change(sandbox, "f", "two", "2");
+        let borrowed = json!({
+            "hook_event_name": "PreToolUse", "session_id": "s", "timestamp": "2027-01-02T00:00:00Z",
+            "cwd": sandbox.root, "tool_name": "Write",
+            "tool_input": { "file_text": "", "path": sandbox.path("f") },
+        });
+        client.before(&client.overwriting("f", "")).refuses("f was modified");
+        through(client, &["claude"], &borrowed).is_silent();
+        through(client, &["claude"], &borrowed).refuses("f was modified");
+        assert!(!sandbox.run(&["scope", "list"]).out.contains("claude:"));
+    });
+}
+
+#[test]
 fn a_call_of_an_unknown_shape_is_reported_and_causes_no_refusal_then_or_later() {
     for (before, after) in [("PreToolUse", "PostToolUse"), ("preToolUse", "postToolUse")] {
         with("claude", |client, sandbox| {

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod copilot;
 pub(super) mod event;
 mod gemini;
 
@@ -41,7 +42,7 @@ type EventTest = fn(&Value) -> bool;
 
 impl Client {
     /// Every client that has hooks.
-    pub const ALL: &[Client] = &[claude::CLIENT, gemini::CLIENT, codex::CLIENT];
+    pub const ALL: &[Client] = &[claude::CLIENT, gemini::CLIENT, codex::CLIENT, copilot::CLIENT];
 
     /// The client of this [`name`](Client::name).
     pub fn named(name: &str) -> Option<&'static Client> {

@@ -1,5 +1,7 @@
 //! Stand-ins made from Claude Code's, so that each test of every client covers these too.
 
+mod copilot;
+
 use serde_json::Value;
 
 use crate::client::Said;
@@ -13,6 +15,7 @@ pub struct Dialect {
 
 pub fn dialect(name: &str) -> Option<Dialect> {
     match name {
+        "copilot" => Some(copilot::DIALECT),
         _ => None,
     }
 }

@@ -3,6 +3,7 @@
 from .claude import Claude
 from .client import Client
 from .codex import Codex
+from .copilot import Copilot
 from .gemini import Gemini
 from .runner import Outcome, claim_home, run
 from .steps import Call, Delegate, Edit, Outside, Read, Shell, Step, Together, Write
@@ -13,6 +14,7 @@ CLIENTS: dict[str, Client] = {
         Claude(),
         Gemini(),
         Codex(),
+        Copilot(),
     )
 }
 
