@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::dialects::dialect;
 use crate::support::{Ran, Sandbox};
 
-pub const CLIENTS: [&str; 4] = ["claude", "gemini", "codex", "copilot"];
+pub const CLIENTS: [&str; 5] = ["claude", "gemini", "codex", "copilot", "opencode"];
 pub const TEXT: &str = "one\ntwo\nthree\nfour\nfive\nsix\n";
 pub const COMMIT: &str = "git commit -q --allow-empty -m work";
 

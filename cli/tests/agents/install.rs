@@ -10,6 +10,7 @@ pub const FILES: &[(&str, &str, &str)] = &[
     ("gemini", ".gemini/settings.json", ".gemini/settings.json"),
     ("codex", ".codex/hooks.json", ".codex/hooks.json"),
     ("copilot", ".github/hooks/drift-witness.json", ".copilot/hooks/drift-witness.json"),
+    ("opencode", ".opencode/plugins/drift-witness.js", ".config/opencode/plugins/drift-witness.js"),
 ];
 const THEIRS: &str = r#"{
     "description": "caf\u00e9",

@@ -5,6 +5,7 @@ mod codex;
 mod copilot;
 pub(super) mod event;
 mod gemini;
+mod opencode;
 
 use std::path::PathBuf;
 
@@ -42,7 +43,8 @@ type EventTest = fn(&Value) -> bool;
 
 impl Client {
     /// Every client that has hooks.
-    pub const ALL: &[Client] = &[claude::CLIENT, gemini::CLIENT, codex::CLIENT, copilot::CLIENT];
+    pub const ALL: &[Client] =
+        &[claude::CLIENT, gemini::CLIENT, codex::CLIENT, copilot::CLIENT, opencode::CLIENT];
 
     /// The client of this [`name`](Client::name).
     pub fn named(name: &str) -> Option<&'static Client> {

@@ -1,6 +1,7 @@
 //! Stand-ins made from Claude Code's, so that each test of every client covers these too.
 
 mod copilot;
+mod opencode;
 
 use serde_json::Value;
 
@@ -16,6 +17,7 @@ pub struct Dialect {
 pub fn dialect(name: &str) -> Option<Dialect> {
     match name {
         "copilot" => Some(copilot::DIALECT),
+        "opencode" => Some(opencode::DIALECT),
         _ => None,
     }
 }

@@ -5,6 +5,7 @@ from .client import Client
 from .codex import Codex
 from .copilot import Copilot
 from .gemini import Gemini
+from .opencode import OpenCode
 from .runner import Outcome, claim_home, run
 from .steps import Call, Delegate, Edit, Outside, Read, Shell, Step, Together, Write
 
@@ -15,6 +16,7 @@ CLIENTS: dict[str, Client] = {
         Gemini(),
         Codex(),
         Copilot(),
+        OpenCode(),
     )
 }
 
