@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::dialects::dialect;
 use crate::support::{Ran, Sandbox};
 
-pub const CLIENTS: [&str; 5] = ["claude", "gemini", "codex", "copilot", "opencode"];
+pub const CLIENTS: [&str; 6] = ["claude", "gemini", "codex", "copilot", "opencode", "pi"];
 pub const TEXT: &str = "one\ntwo\nthree\nfour\nfive\nsix\n";
 pub const COMMIT: &str = "git commit -q --allow-empty -m work";
 

@@ -11,6 +11,7 @@ pub const FILES: &[(&str, &str, &str)] = &[
     ("codex", ".codex/hooks.json", ".codex/hooks.json"),
     ("copilot", ".github/hooks/drift-witness.json", ".copilot/hooks/drift-witness.json"),
     ("opencode", ".opencode/plugins/drift-witness.js", ".config/opencode/plugins/drift-witness.js"),
+    ("pi", ".pi/extensions/drift-witness.js", ".pi/agent/extensions/drift-witness.js"),
 ];
 const THEIRS: &str = r#"{
     "description": "caf\u00e9",

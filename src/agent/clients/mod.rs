@@ -6,6 +6,7 @@ mod copilot;
 pub(super) mod event;
 mod gemini;
 mod opencode;
+mod pi;
 
 use std::path::PathBuf;
 
@@ -43,8 +44,14 @@ type EventTest = fn(&Value) -> bool;
 
 impl Client {
     /// Every client that has hooks.
-    pub const ALL: &[Client] =
-        &[claude::CLIENT, gemini::CLIENT, codex::CLIENT, copilot::CLIENT, opencode::CLIENT];
+    pub const ALL: &[Client] = &[
+        claude::CLIENT,
+        gemini::CLIENT,
+        codex::CLIENT,
+        copilot::CLIENT,
+        opencode::CLIENT,
+        pi::CLIENT,
+    ];
 
     /// The client of this [`name`](Client::name).
     pub fn named(name: &str) -> Option<&'static Client> {

@@ -2,6 +2,7 @@
 
 mod copilot;
 mod opencode;
+mod pi;
 
 use serde_json::Value;
 
@@ -18,6 +19,7 @@ pub fn dialect(name: &str) -> Option<Dialect> {
     match name {
         "copilot" => Some(copilot::DIALECT),
         "opencode" => Some(opencode::DIALECT),
+        "pi" => Some(pi::DIALECT),
         _ => None,
     }
 }

@@ -6,6 +6,7 @@ from .codex import Codex
 from .copilot import Copilot
 from .gemini import Gemini
 from .opencode import OpenCode
+from .pi import Pi
 from .runner import Outcome, claim_home, run
 from .steps import Call, Delegate, Edit, Outside, Read, Shell, Step, Together, Write
 
@@ -17,6 +18,7 @@ CLIENTS: dict[str, Client] = {
         Codex(),
         Copilot(),
         OpenCode(),
+        Pi(),
     )
 }
 
