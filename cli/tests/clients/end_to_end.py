@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness import CLIENTS, Delegate, Edit, Outside, Read, Shell, Together, Write
 from install_cases import SCENES as INSTALL_SCENES
+from loss_cases import SCENES as LOSS_SCENES
 from stage import COMMIT, TEXT, DoesNotApply, Stage, stops
 
 
@@ -120,6 +121,7 @@ SCENES: list[Callable[[Stage], None]] = [
     a_read_that_the_client_cuts_counts_only_for_what_it_showed,
     a_file_that_was_missing_and_has_appeared_stops_a_commit,
     *INSTALL_SCENES,
+    *LOSS_SCENES,
 ]
 
 
