@@ -157,6 +157,11 @@ pub(crate) fn rename_exclusive(from: &Path, to: &Path) -> io::Result<()> {
     rename_with(from, to, RenameFlags::NOREPLACE)
 }
 
+#[cfg(feature = "agent")]
+pub(crate) fn create_symlink(target: &Path, path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
+}
+
 pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
     match File::open(path).and_then(|folder| sync(&folder)) {
         // A folder that cannot be opened or synced offers nothing more to wait for.

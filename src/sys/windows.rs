@@ -120,6 +120,11 @@ pub(crate) fn rename_exclusive(_: &Path, _: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+#[cfg(feature = "agent")]
+pub(crate) fn create_symlink(target: &Path, path: &Path) -> io::Result<()> {
+    std::os::windows::fs::symlink_file(target, path)
+}
+
 pub(crate) fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
 }

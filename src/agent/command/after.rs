@@ -14,6 +14,8 @@ use crate::{Change, ChangeKind, Result, sys};
 
 /// The most lines of a file that are looked for inside the lines of a command.
 const MAX_QUOTED_LINES: usize = 200;
+/// The most words of a command that are tried as the names of files.
+const MAX_MENTIONED: usize = 200;
 
 impl Agent {
     /// Records what a command showed and did, whether or not it succeeded. It reports any work of
@@ -61,6 +63,10 @@ impl Agent {
                     opened.close_window(&self.name, start);
                 }
                 answer.add(self.check_work(&mut opened, running, *output == Output::Pending));
+                if let Some(start) = running.start {
+                    let paths = script.mentioned().take(MAX_MENTIONED);
+                    paths.for_each(|path| opened.note_changed(&agent.folder.join(path), start));
+                }
                 if let Err(error) = opened.save() {
                     answer.add(self.cannot_protect(&error));
                 }

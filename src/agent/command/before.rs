@@ -35,6 +35,8 @@ const IRREVERSIBLE: [&str; 17] = [
     "yarn publish",
 ];
 
+/// How many files of a refusal over drift have their owners named.
+const MAX_OWNERS: usize = 5;
 const KEEP_IT: &str = "Leave that work alone, or ask the user. If it is meant to go, the same command \
                        will now go through.";
 const LEAVE_OUT: &str =
@@ -184,14 +186,20 @@ impl Agent {
                 _ => self.read_under(removed(&self.folder, effect), is_unsaved)?,
             });
         }
-        let mut objections = BTreeMap::new();
+        let (mut objections, mut whose) = (BTreeMap::new(), Vec::new());
         for file in files {
             if let Some(objection) = self.against_delete(&file)? {
-                threats.destroyed.remove(&self.project.root().join(file.subject().as_str()));
+                let path = self.project.root().join(file.subject().as_str());
+                whose.extend(threats.destroyed.remove(&path));
                 objections.insert(file.subject().clone(), objection);
             }
         }
-        self.object("this command", &Vec::from_iter(objections.into_values()))
+        let mut answer = self.object("this command", &Vec::from_iter(objections.into_values()))?;
+        if let Some(refusal) = answer.refusal.as_mut().filter(|_| !whose.is_empty()) {
+            *refusal +=
+                &format!("\nIt would destroy:\n{}", listing(&whose[..whose.len().min(MAX_OWNERS)]));
+        }
+        Ok(answer)
     }
 
     fn refuse_once(

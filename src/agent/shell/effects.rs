@@ -35,6 +35,14 @@ impl Script {
     pub fn effects(&self) -> Vec<Effect> {
         self.steps.iter().flat_map(Step::effects).collect()
     }
+
+    /// Every word that may be the name of a file that it changes.
+    pub fn mentioned(&self) -> impl Iterator<Item = PathBuf> {
+        self.steps.iter().filter(|step| step.may_write()).flat_map(|step| {
+            let words = step.arguments.iter().flatten().chain(&step.truncates).chain(&step.appends);
+            words.filter_map(|word| step.locate(word))
+        })
+    }
 }
 
 impl Step {

@@ -153,13 +153,13 @@ impl Walker {
             let target = operand.cloned().flatten().filter(|target| target != "-");
             self.folder = target.and_then(|target| locate(folder.as_ref(), &target));
         }
-        self.script.steps.push(Step {
-            program: program.into(),
-            arguments,
-            folder,
-            is_local: words.first().into_iter().flatten().any(|path| is_local(path)),
-            ..Step::default()
-        });
+        let is_local = words.first().into_iter().flatten().any(|path| is_local(path));
+        let mut step =
+            Step { program: program.into(), arguments, folder, is_local, ..Step::default() };
+        // A redirection may stand before the program.
+        let redirects = children(node).into_iter().filter(|child| child.kind() == "file_redirect");
+        redirects.for_each(|redirect| note_target(&mut step, redirect, source));
+        self.script.steps.push(step);
     }
 
     /// Each level parses its text again, so far fewer are allowed than of plain nesting.
@@ -200,17 +200,9 @@ impl Walker {
             if is_output && !operator.starts_with(">&") {
                 self.hide(first);
             }
-            let target =
-                node.child_by_field_name("destination").and_then(|word| literal(word, source));
-            let step = &mut self.script.steps[last];
-            match operator.trim_start_matches('&') {
-                append if append.starts_with(">>") => step.appends.extend(target),
-                other if !other.starts_with(">&") => step.truncates.extend(target),
-                _ => {}
-            }
         }
         if node.kind() == "file_redirect" {
-            self.script.steps[last].redirects_to_file |= may_write(node, source);
+            note_target(&mut self.script.steps[last], node, source);
         }
         // What follows a here-document's marker on its line is parsed as part of it.
         for child in children(node) {
@@ -227,6 +219,20 @@ impl Walker {
                 }
             }
         }
+    }
+}
+
+fn note_target(step: &mut Step, redirect: Node<'_>, source: &str) {
+    if !may_write(redirect, source) {
+        return;
+    }
+    step.redirects_to_file = true;
+    let target = redirect.child_by_field_name("destination").and_then(|word| literal(word, source));
+    let written = source.get(redirect.byte_range()).unwrap_or_default();
+    match written.trim_start_matches(|c: char| c.is_ascii_digit() || c == '&').as_bytes() {
+        [b'>', b'>', ..] => step.appends.extend(target),
+        [b'>', ..] => step.truncates.extend(target),
+        _ => {}
     }
 }
 

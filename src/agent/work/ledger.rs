@@ -14,7 +14,7 @@ use super::content::{Content, Stat};
 use super::files::{self, failed};
 use super::shares::{Share, Version};
 use super::unfinished::MAX_RUN_NANOS;
-use super::{Key, Name, Owner, Place, conversation};
+use super::{Key, Name, Owner, Place, conversation, real_place};
 use crate::util::{Backoff, Deadline};
 use crate::{Digest, Project, Result, sys};
 
@@ -202,6 +202,15 @@ impl Ledger {
             let owner = self.actor(stat.ctime);
             let is_rework = owner.is_some();
             self.note(path, stat, owner, is_rework);
+        }
+    }
+
+    /// Notes a small file that has changed since `start`. Left to the next survey, the change
+    /// would go to whoever edits the file in between.
+    pub fn note_changed(&mut self, path: &Path, start: i64) {
+        const MAX_BYTES: u64 = 1 << 20;
+        if Stat::of(path).is_some_and(|stat| stat.ctime >= start && stat.size <= MAX_BYTES) {
+            self.note_found(&real_place(path));
         }
     }
 

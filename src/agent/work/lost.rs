@@ -242,9 +242,8 @@ fn remove(list: &Path) {
 }
 
 fn create(path: &Path, kind: Kind, bytes: &[u8]) -> io::Result<()> {
-    #[cfg(unix)]
     if kind == Kind::Link {
-        return std::os::unix::fs::symlink(sys::path_from_bytes(bytes), path);
+        return sys::create_symlink(&sys::path_from_bytes(bytes), path);
     }
     let mut file = sys::create_new(path, if let Kind::File(mode) = kind { mode } else { 0o600 })?;
     file.write_all(bytes).and_then(|()| sys::sync(&file))

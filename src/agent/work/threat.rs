@@ -92,6 +92,7 @@ impl<'a> Play<'a> {
                             Printable(self.ledger.name(&path).path().display())
                         );
                         self.threats.destroyed.insert(path, text);
+                        break;
                     }
                 }
             }
@@ -187,7 +188,10 @@ impl<'a> Play<'a> {
                     let keys = stashed.iter().map(|(key, _)| key.clone()).collect();
                     self.left.extend(stashed);
                     self.new_stashes.drain(at..at + usize::from(*drops || *applies));
-                    return if *applies { () } else { self.destroy(keys, true) };
+                    if !*applies {
+                        self.destroy(keys, true);
+                    }
+                    return;
                 }
                 let keys = self
                     .in_stashes(stashes.get(number - depth..=number - depth).unwrap_or_default());
