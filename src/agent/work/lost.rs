@@ -158,7 +158,8 @@ impl LostWork {
             .and_then(|()| create(&draft, loss.kind, &bytes))
             .and_then(|()| fs::rename(&draft, &path));
         let _ = fs::remove_file(&draft);
-        written.and_then(|()| sys::sync_folder(folder)).map_err(failed(&path))?;
+        // Nothing is synced: both versions are kept durably, so a crash costs only another call.
+        written.map_err(failed(&path))?;
         Ok(replaced)
     }
 
@@ -246,5 +247,5 @@ fn create(path: &Path, kind: Kind, bytes: &[u8]) -> io::Result<()> {
         return sys::create_symlink(&sys::path_from_bytes(bytes), path);
     }
     let mut file = sys::create_new(path, if let Kind::File(mode) = kind { mode } else { 0o600 })?;
-    file.write_all(bytes).and_then(|()| sys::sync(&file))
+    file.write_all(bytes)
 }
