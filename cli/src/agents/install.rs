@@ -36,7 +36,12 @@ pub fn install(
     apply(&edits, target, output, || {
         lines(edits.iter().map(|(client, edit)| describe(client, edit)))
     })?;
-    if let Some(folder) = first.own_folder.as_ref().filter(|_| !target.user).map(Printable) {
+    if let Some(copy) = first.copy() {
+        output.remark(format_args!(
+            "drift-witness runs from a cache, so the hooks get a copy: {}. Run `install` again to upgrade it.",
+            Printable(copy.display())
+        ));
+    } else if let Some(folder) = first.own_folder.as_ref().filter(|_| !target.user).map(Printable) {
         output.remark(format_args!(
             "The hooks also look for drift-witness in {folder}, which others who use the project may not have."
         ));

@@ -10,6 +10,8 @@ mod dialects;
 mod doctor;
 mod faults;
 mod install;
+#[cfg(unix)]
+mod lasting;
 mod log;
 mod losses;
 mod mishaps;

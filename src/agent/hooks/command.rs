@@ -4,9 +4,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::Hooks;
+use super::program::is_behind_script;
 use crate::agent::{Answer, Client};
 
-const PROGRAM: &str = "drift-witness";
+pub const PROGRAM: &str = "drift-witness";
 /// Where installers put the program. An agent started from a desktop has few of them on its PATH.
 const USUAL_FOLDERS: &str = "$HOME/.cargo/bin:$HOME/.local/bin:/usr/local/bin:/opt/homebrew/bin";
 pub const NOT_RUN: &str = "drift-witness could not run, so this call is unprotected.";
@@ -20,10 +21,14 @@ impl Hooks {
         if cfg!(windows) {
             return call;
         }
-        let own_folder = own_folder.map(|folder| format!(":{folder}")).unwrap_or_default();
+        let path = match own_folder {
+            Some(own) if is_behind_script() => format!("{own}:$PATH:{USUAL_FOLDERS}"),
+            Some(own) => format!("$PATH:{USUAL_FOLDERS}:{own}"),
+            None => format!("$PATH:{USUAL_FOLDERS}"),
+        };
         let not_run = Answer { warning: Some(NOT_RUN.into()), ..Answer::default() };
         let reply = (self.client.reply)("", &not_run);
-        format!("PATH=\"$PATH:{USUAL_FOLDERS}{own_folder}\" {call} || echo '{reply}'")
+        format!("PATH=\"{path}\" {call} || echo '{reply}'")
     }
 }
 
@@ -87,13 +92,12 @@ fn is_executable(path: &Path) -> bool {
     metadata.is_file()
 }
 
-/// This program's folder, as it is written between double quotes, if hooks would not find it otherwise.
-pub fn unusual_folder() -> Option<String> {
-    let program = env::current_exe().ok().filter(|_| !cfg!(windows))?;
+/// The program's folder, as it is written between double quotes, if hooks would not find it otherwise.
+pub fn unusual_folder(program: &Path) -> Option<String> {
     let is_here = |folder: &str| {
         with_home(folder).join(PROGRAM).canonicalize().is_ok_and(|found| found == program)
     };
-    if USUAL_FOLDERS.split(':').chain(["/usr/bin"]).any(is_here) {
+    if cfg!(windows) || USUAL_FOLDERS.split(':').chain(["/usr/bin"]).any(is_here) {
         return None;
     }
     let quote = |path: &Path| {

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::command::unusual_folder;
+use super::program::Program;
 use super::settings::{JsonSettings, Outcome};
 use super::{Hooks, io_error, plugin};
 use crate::agent::Client;
@@ -21,14 +22,24 @@ pub struct SettingsEdit {
     pub is_change: bool,
     /// This program's folder, if the hooks had to name it. Others who use the file may not have it.
     pub own_folder: Option<String>,
+    program: Option<Program>,
     /// Folders below this one go when they are left empty.
     base: PathBuf,
     reads: ReadSet,
 }
 
 impl SettingsEdit {
+    /// Where [`SettingsEdit::write`] copies this program for the hooks, if it runs from a cache.
+    pub fn copy(&self) -> Option<&Path> {
+        self.program
+            .as_ref()
+            .filter(|program| program.cached.is_some())
+            .map(|program| &*program.path)
+    }
+
     /// Writes or removes the file, unless someone has changed it meanwhile.
     pub fn write(&self) -> Result<()> {
+        self.program.as_ref().map_or(Ok(()), Program::keep)?;
         let Some(folder) = self.path.parent().filter(|_| self.is_change) else { return Ok(()) };
         if let Some(text) = &self.text {
             fs::create_dir_all(folder).map_err(|cause| io_error(folder, cause))?;
@@ -55,7 +66,8 @@ impl Hooks {
     ///
     /// `root` is the project's, and is not used if they are [for the user](Hooks::for_user).
     pub fn install(&self, root: impl AsRef<Path>) -> Result<SettingsEdit> {
-        let own_folder = unusual_folder();
+        let program = Program::running()?;
+        let own_folder = program.as_ref().and_then(|program| unusual_folder(&program.path));
         let command = self.command(own_folder.as_deref());
         let edit = self.edit(root.as_ref(), |old| match &self.client.settings.format {
             Format::Json(format) => {
@@ -69,7 +81,7 @@ impl Hooks {
                 plugin::require_ours(old).map(|()| same.or(Some(new)))
             }
         })?;
-        Ok(SettingsEdit { own_folder, ..edit })
+        Ok(SettingsEdit { own_folder, program, ..edit })
     }
 
     /// The edit that takes them out again, and leaves the very bytes that were there before.
@@ -100,7 +112,15 @@ impl Hooks {
         let (reads, old) = read(&path)?;
         let old = old.map(decode).transpose().map_err(left_alone)?;
         let text = change(old.as_deref()).map_err(left_alone)?;
-        Ok(SettingsEdit { is_change: text != old, text, path, own_folder: None, base, reads })
+        Ok(SettingsEdit {
+            is_change: text != old,
+            text,
+            path,
+            own_folder: None,
+            program: None,
+            base,
+            reads,
+        })
     }
 }
 

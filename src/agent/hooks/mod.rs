@@ -6,6 +6,7 @@ mod doctor;
 mod install;
 mod json;
 mod plugin;
+mod program;
 mod recent;
 mod settings;
 
