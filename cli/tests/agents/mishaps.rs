@@ -232,7 +232,7 @@ fn a_full_disk_is_reported_once_blocks_nothing_for_good_and_keeps_a_needed_copy(
         }
         let script = "state=.git/drift-witness; mv $state ../kept && mkdir $state \
             && mount -t tmpfs -o size=1m none $state && cp -a ../kept/. $state || exit
-            hook() { echo \"$1: $(drift-witness hook claude < ../$1)\"; }
+            hook() { printf '%s\\n' \"$1: $(drift-witness hook claude < ../$1)\"; }
             fill() { cat /dev/zero > $state/filler; }
             fill; hook remove; hook remove; hook remove; rm $state/filler
             hook make; fill; rm new; hook made; rm $state/filler; drift-witness recover -q new";
@@ -242,6 +242,7 @@ fn a_full_disk_is_reported_once_blocks_nothing_for_good_and_keeps_a_needed_copy(
         };
         assert!(refused.contains("deny") && !passed.contains("deny"), "{ran:#?}");
         assert_eq!((ran.out.matches("cannot protect").count(), again), (1, "remove: "), "{ran:#?}");
+        assert!(!lost.contains("not reported its end"), "{ran:#?}");
         assert!(lost.contains("recover new") && sandbox.get("new") == "theirs\n", "{ran:#?}");
     });
 }

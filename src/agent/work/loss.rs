@@ -117,8 +117,14 @@ pub(super) fn check(
         });
     }
     let folder = running.folder(project);
+    let told = running.told_marker(Vec::from_iter(lost.iter().map(|file| file.content.digest)));
     let (report, kept) =
         LostWork::of(project).keep(&running.scope, "command", running.started, lost);
+    // What could not be filed is found again at each event. An empty file fits on a full disk.
+    let was_told = match kept {
+        Ok(()) => std::fs::remove_file(&told).is_ok(),
+        Err(_) => sys::create_new(&told, 0o600).is_err() && told.exists(),
+    };
     if kept.is_ok() {
         checked.into_iter().for_each(|index| running.watched[index].is_checked = true);
     }
@@ -134,7 +140,7 @@ pub(super) fn check(
             format!("{report}\nThe copies wait until there is room to file them: {error}")
         }
     });
-    (report, kept.is_ok())
+    (report.filter(|_| !was_told), kept.is_ok())
 }
 
 /// The watched work that is no longer all where it was.

@@ -138,6 +138,11 @@ impl Running {
         self.path.with_extension(COPIES)
     }
 
+    /// The file that says that the loss of these versions has been told.
+    pub(super) fn told_marker(&self, versions: Vec<crate::Digest>) -> PathBuf {
+        self.path.with_extension(format!("{:016x}", fingerprint(&versions)))
+    }
+
     pub(super) fn is_noted(&self) -> bool {
         self.path.exists()
     }
