@@ -47,7 +47,7 @@ pub struct Effect {
 
 /// What counts as progress.
 ///
-/// [`Effect`](crate::effect::Effect) has an example.
+/// [`Effect`] has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Expect {
@@ -59,7 +59,7 @@ pub enum Expect {
 
 /// Whose word a sample is.
 ///
-/// [`Effect`](crate::effect::Effect) has an example.
+/// [`Effect`] has an example.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Evidence {
@@ -72,7 +72,7 @@ pub enum Evidence {
 
 /// Whether a job is having its effect. The worse one is the greater.
 ///
-/// [`Effect`](crate::effect::Effect) has an example.
+/// [`Effect`] has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EffectVerdict {
@@ -86,7 +86,7 @@ pub enum EffectVerdict {
 
 /// An effect's verdict, with its label and what it rests on.
 ///
-/// [`Effect`](crate::effect::Effect) has an example.
+/// [`Effect`] has an example.
 #[must_use]
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]

@@ -1,4 +1,4 @@
-//! The sources that come with the crate, and what a [`Source`](crate::Source) of your own works with.
+//! The sources that come with the crate, and what a [`Source`] of your own works with.
 
 pub(crate) mod deadlines;
 mod exclusions;

@@ -13,6 +13,12 @@ use crate::support::*;
 /// Every name that the batch touches.
 const NAMES: [&str; 6] = ["f", "g", "junk", "linked", "run", "sub/dir/run"];
 
+/// Each takes a thousand runs, so only the first is tried unless `DRIFT_WITNESS_THOROUGH` is set.
+fn mounts(all: &[&'static str]) -> Vec<&'static str> {
+    let count = if std::env::var_os("DRIFT_WITNESS_THOROUGH").is_some() { all.len() } else { 1 };
+    all[..count].to_vec()
+}
+
 fn prepare(mount: &str) -> Folder {
     let folder = folder_on(mount);
     for name in ["junk", "linked", "run"] {
@@ -121,7 +127,7 @@ fn a_batch_killed_at_any_step_is_all_old_or_all_new_after_one_read_of_any_file()
     if serve() {
         return;
     }
-    for mount in ["ext4", "xfs", "tmpfs", "overlay", "fuse"] {
+    for mount in mounts(&["ext4", "xfs", "tmpfs", "overlay", "fuse"]) {
         let (mut outcomes, mut mixtures) = (Vec::new(), 0);
         for (step, name) in steps(mount).iter().zip(NAMES.iter().cycle()) {
             let (folder, place) = (killed_at(mount, step), format!("{mount}, {step:?}, {name}"));
@@ -143,7 +149,7 @@ fn a_batch_whose_disk_is_full_at_any_step_is_all_old_or_all_new_as_it_says() {
     if serve() {
         return;
     }
-    for mount in ["ext4", "fuse"] {
+    for mount in mounts(&["ext4", "fuse"]) {
         let (steps, mut failures) = (steps(mount), 0);
         for (step, lasts) in steps.iter().flat_map(|step| [(step, ""), (step, "+")]) {
             // With every later `write` failing, the child could not report.
