@@ -1,5 +1,7 @@
 //! Adding the hooks to settings, and taking them out.
 
+use std::path::MAIN_SEPARATOR_STR;
+
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
@@ -94,8 +96,8 @@ fn any_spacing_and_comments_come_back_to_the_byte() {
 fn uninstalling_removes_the_files_and_folders_that_installing_made() {
     let sandbox = Sandbox::new();
     for (name, file, _) in FILES {
-        sandbox.run(&["install", name]).exits(0).says(file);
-        assert!(sandbox.get(file).contains(&format!("drift-witness hook {name} ")));
+        sandbox.run(&["install", name]).exits(0).says(&file.replace('/', MAIN_SEPARATOR_STR));
+        assert!(sandbox.get(file).contains(&format!("drift-witness hook {name}")));
         sandbox.run(&["install", name]).exits(0).says("already");
     }
     sandbox.run(&["uninstall"]).exits(0);

@@ -75,6 +75,8 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env_clear().env("PATH", path.unwrap());
         command.env("HOME", self.folder.path()).env("DRIFT_WITNESS_SCOPE", "a");
+        // Or `install --user` on Windows would write in the tester's own home.
+        command.env("USERPROFILE", self.folder.path());
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "Test");
             command.env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
