@@ -59,9 +59,7 @@ impl Agent {
         match &mut running {
             Some(running) if script.may_write() => {
                 let mut opened = Ledger::open(&self.project)?;
-                if let Some(start) = running.start {
-                    opened.close_window(&self.name, start);
-                }
+                opened.close_window(running);
                 answer.add(self.check_work(&mut opened, running, *output == Output::Pending));
                 if let Some(start) = running.start {
                     let paths = script.mentioned().take(MAX_MENTIONED);

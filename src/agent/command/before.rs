@@ -153,6 +153,7 @@ impl Agent {
             Ok(()) => running.start = Some(ledger.now()).filter(|_| survey.failure.is_none()),
             Err(error) => answer.add(self.cannot_protect(&error)),
         }
+        running.is_start_shared = running.start.is_some_and(|start| ledger.has_work_at(start));
         running.started = sys::now();
         Ok(())
     }

@@ -14,7 +14,7 @@ use super::content::{Content, Stat};
 use super::files::{self, failed};
 use super::shares::{Share, Version};
 use super::unfinished::MAX_RUN_NANOS;
-use super::{Key, Name, Owner, Place, conversation, real_place};
+use super::{Key, Name, Owner, Place, Running, conversation, real_place};
 use crate::util::{Backoff, Deadline};
 use crate::{Digest, Project, Result, sys};
 
@@ -58,6 +58,13 @@ impl Entry {
             history: Vec::new(),
             is_followed: false,
         }
+    }
+
+    /// Each place that names an owner, with the ctime that the owner was worked out from.
+    fn owners(&mut self) -> impl Iterator<Item = (i64, &mut Owner)> {
+        let shares = self.shares.iter_mut().map(|share| (share.at, &mut share.owner));
+        let versions = self.history.iter_mut().map(|version| (version.at, &mut version.owner));
+        shares.chain(versions).chain(self.stat.map(|stat| (stat.ctime, &mut self.actor)))
     }
 }
 
@@ -137,22 +144,24 @@ impl Ledger {
         touched.and_then(|()| sys::fstat(&self.lock)).map_or(sys::now(), |it| it.stamp.ctime)
     }
 
-    /// Notes that a command ran from `start` until now. What changed meanwhile is its doing.
-    pub fn close_window(&mut self, scope: &str, start: i64) {
+    /// Whether any work that has been found so far bears this ctime.
+    pub fn has_work_at(&mut self, time: i64) -> bool {
+        self.book.entries.values_mut().flat_map(Entry::owners).any(|(at, _)| at == time)
+    }
+
+    /// Notes that a command ran from its start until now. What changed meanwhile is its doing.
+    pub fn close_window(&mut self, running: &Running) {
+        let Some(start) = running.start else { return };
         // Its last write may bear this very tick, and nothing after the hook may.
         let (last, mut backoff) =
             (self.now(), Backoff::new(Duration::from_millis(20), Duration::from_micros(500)));
         while self.now() == last && backoff.wait() {}
-        let (window, me) = (start..self.now(), conversation(scope));
+        let (window, me) = (start..self.now(), conversation(&running.scope));
         // Another hook has looked while the command ran, and could not know whose these were.
-        for entry in self.book.entries.values_mut() {
-            let shares = entry.shares.iter_mut().map(|share| (share.at, &mut share.owner));
-            let versions = entry.history.iter_mut().map(|version| (version.at, &mut version.owner));
-            let last = entry.stat.map(|stat| (stat.ctime, &mut entry.actor));
-            for (at, owner) in shares.chain(versions).chain(last) {
-                if owner.is_none() && at != start && window.contains(&at) {
-                    *owner = Some(me.to_owned());
-                }
+        for (at, owner) in self.book.entries.values_mut().flat_map(Entry::owners) {
+            let may_be_earlier = at == start && running.is_start_shared;
+            if owner.is_none() && window.contains(&at) && !may_be_earlier {
+                *owner = Some(me.to_owned());
             }
         }
         let oldest = window.end.saturating_sub(KEPT_NANOS);
@@ -285,4 +294,33 @@ pub(super) fn versions_of<'a, T>(
 ) -> impl Iterator<Item = (&'a Key, &'a T)> {
     let first = Key { name: name.clone(), place: Place::Tree };
     entries.range(first..).take_while(move |(key, _)| key.name == *name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Who owns a file that bears the very tick in which a command started.
+    fn owner_at_the_start(is_found_before: bool) -> Owner {
+        let folder = tempfile::tempdir().unwrap();
+        let project = Project::init(folder.path()).unwrap();
+        let (mut ledger, path) = (Ledger::open(&project).unwrap(), project.root().join("f"));
+        std::fs::write(&path, "words\n").unwrap();
+        let stat = Stat::of(&path).unwrap();
+        if is_found_before {
+            ledger.note_found(&path);
+        }
+        let mut running = Running::new(&project, "agent", "make", project.root());
+        running.start = Some(stat.ctime);
+        running.is_start_shared = ledger.has_work_at(stat.ctime);
+        ledger.note_found(&path);
+        ledger.close_window(&running);
+        ledger.entries[&Key::in_tree(ledger.name(&path))].actor.clone()
+    }
+
+    #[test]
+    fn a_write_in_a_commands_first_tick_is_its_own_unless_it_was_found_before() {
+        assert_eq!(owner_at_the_start(false).as_deref(), Some("agent"));
+        assert_eq!(owner_at_the_start(true), None);
+    }
 }

@@ -26,6 +26,8 @@ pub(in crate::agent) struct Running {
     pub started: i64,
     /// By the filesystem's clock. `None` if it only reads, or if what it found is not known.
     pub start: Option<i64>,
+    /// Work that was there before it bears the same tick, as it can on a coarse clock.
+    pub is_start_shared: bool,
     /// Wherever it leaves HEAD is its own doing.
     pub owns_head: bool,
     /// How HEAD had drifted, if it had.
@@ -77,6 +79,7 @@ impl Running {
             folder: Name::of(project.root(), folder),
             started,
             start: None,
+            is_start_shared: false,
             owns_head: false,
             head_drift: None,
             views: Vec::new(),
