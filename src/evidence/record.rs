@@ -182,7 +182,7 @@ impl Record {
         match applied {
             Some(Ok(_)) => Ok(()),
             Some(Err(Blocked::Unseen(lines))) => {
-                Err(self.change(ChangeKind::Unseen { lines: vec![lines] }, reading))
+                Err(self.change(ChangeKind::Unseen { lines }, reading))
             }
             Some(Err(Blocked::Changed)) | None => self.drift(reading).map_or(Ok(()), Err),
         }

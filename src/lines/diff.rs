@@ -2,9 +2,9 @@
 //!
 //! Past the budget a stretch counts as changed throughout. That can refuse an edit, but never allows one.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use imara_diff::{Algorithm, Diff, InternedInput};
 
 use super::Line;
@@ -71,9 +71,13 @@ fn exactly(old: &[Line], new: &[Line], stretch: &Difference) -> Vec<Difference> 
 
 /// Cuts a stretch at lines that occur once in each version, and in the same order, as a patience diff does.
 fn between_anchors(old: &[Line], new: &[Line], stretch: Difference) -> Vec<Difference> {
+    const MAX_ANCHORS: usize = 1 << 15;
+    // A longer stretch has only some hashes looked at, so that the tables stay in the cache.
+    let share = (stretch.old.len().max(stretch.new.len()) / MAX_ANCHORS + 1) as u64;
+    let is_candidate = |line: &&Line| line.hash() <= u64::MAX / share;
     let places = |lines: &[Line], range: &Range<usize>| {
-        let mut places = HashMap::with_capacity(range.len());
-        for at in range.clone() {
+        let mut places = HashMap::default();
+        for at in range.clone().filter(|at| is_candidate(&&lines[*at])) {
             places.entry(lines[at].hash()).and_modify(|place| *place = None).or_insert(Some(at));
         }
         places
@@ -81,7 +85,8 @@ fn between_anchors(old: &[Line], new: &[Line], stretch: Difference) -> Vec<Diffe
     let (in_old, in_new) = (places(old, &stretch.old), places(new, &stretch.new));
     let pair =
         |line: &Line| in_new.get(&line.hash())?.and_then(|new| Some((in_old[&line.hash()]?, new)));
-    let pairs: Vec<_> = old[stretch.old.clone()].iter().filter_map(pair).collect();
+    let pairs: Vec<_> =
+        old[stretch.old.clone()].iter().filter(is_candidate).filter_map(pair).collect();
     let mut start = (stretch.old.start, stretch.new.start);
     let up_to = |(old_at, new_at): (usize, usize)| {
         let gap = Difference { old: start.0..old_at, new: start.1..new_at };
@@ -118,7 +123,7 @@ mod tests {
     use super::*;
 
     fn lines(numbers: impl IntoIterator<Item = u64>) -> Vec<Line> {
-        numbers.into_iter().map(|number| Line(number << 1)).collect()
+        numbers.into_iter().map(|number| Line::of(&number.to_le_bytes(), false)).collect()
     }
 
     #[test]

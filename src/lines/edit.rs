@@ -1,8 +1,9 @@
 //! Exact edits, and whether their own lines are as they were read.
 
-use std::collections::HashMap;
+use std::iter::successors;
 use std::ops::{Range, RangeInclusive};
 
+use foldhash::{HashMap, HashMapExt};
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 use serde::{Deserialize, Serialize};
 
@@ -35,7 +36,7 @@ struct Splice {
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Blocked {
     Changed,
-    Unseen(RangeInclusive<usize>),
+    Unseen(Vec<RangeInclusive<usize>>),
 }
 
 /// The one place of `old` in `content`, or the lines (from 1) of up to ten places.
@@ -43,7 +44,7 @@ pub(crate) fn find_once(content: &[u8], old: &[u8]) -> Result<Range<usize>, Vec<
     let finder = memmem::Finder::new(old);
     // Places that overlap are ambiguous too.
     let next = |last: &usize| Some(last + 1 + finder.find(content.get(last + 1..)?)?);
-    match std::iter::successors(finder.find(content), next).take(10).collect::<Vec<_>>()[..] {
+    match successors(finder.find(content), next).take(10).collect::<Vec<_>>()[..] {
         [start] => Ok(start..start + old.len()),
         ref places => Err(places.iter().map(|start| count_lines(&content[..*start]) + 1).collect()),
     }
@@ -132,25 +133,25 @@ impl View {
         let differences = self.differences(&edit.base);
         let changed = content.filter(|_| !differences.is_empty());
         let surroundings = changed.and_then(|content| Places::new(self, &edit.base, content));
-        let (mut places, mut indexes) = (HashMap::new(), None);
-        let mut located = Vec::new();
+        let (mut places, mut indexes) = (HashMap::with_capacity(edit.splices.len()), None);
+        let (mut located, mut unseen) = (Vec::new(), Vec::<RangeInclusive<usize>>::new());
         for splice in &edit.splices {
             let own = edit.base.lines.get(splice.lines.clone()).ok_or(Blocked::Changed)?;
             let mut start = aligned(&differences, &splice.lines);
             if !differences.is_empty() && !own.is_empty() {
-                let (believed, present) =
-                    places.entry(super::hash_bytes(own)).or_insert_with(|| {
-                        let [believed, present] = indexes.get_or_insert_with(|| {
-                            [&self.lines, &edit.base.lines].map(|lines| Index::of(lines, edit))
-                        });
-                        (believed.occurrences(own), present.occurrences(own).len())
+                let (believed, present, first) = *places.entry(own).or_insert_with(|| {
+                    let [believed, present] = &*indexes.get_or_insert_with(|| {
+                        [&self.lines, &edit.base.lines].map(|lines| Index::of(lines, edit))
                     });
+                    let count = |index: &Index<'_>| index.occurrences(own).count();
+                    (count(believed), count(present), believed.occurrences(own).next())
+                });
                 // With a twin of these lines gone, the edit may have been meant for the twin.
-                if believed.len() > *present {
+                if believed > present {
                     return Err(Blocked::Changed);
                 }
                 // Lines that were moved show as a removal and an insertion.
-                start = start.or(believed.first().copied().filter(|_| *present == 1));
+                start = start.or(first.filter(|_| present == 1));
             }
             let start = start.ok_or(Blocked::Changed)?;
             if surroundings.as_ref().is_some_and(|places| !places.are_same(start, &splice.lines)) {
@@ -158,9 +159,14 @@ impl View {
             }
             let believed = start..start + own.len();
             if must_have_seen && !self.lines[believed.clone()].iter().all(|line| line.is_seen()) {
-                return Err(Blocked::Unseen(splice.lines.start + 1..=splice.lines.end));
+                let adjoining = unseen.pop_if(|last| *last.end() == splice.lines.start);
+                let first = adjoining.map_or(splice.lines.start + 1, |last| *last.start());
+                unseen.push(first..=splice.lines.end);
             }
             located.push((believed, &splice.new));
+        }
+        if !unseen.is_empty() {
+            return Err(Blocked::Unseen(unseen));
         }
         located.sort_by_key(|(believed, _)| (believed.start, believed.end));
         let mut lines = Vec::with_capacity(self.lines.len());
@@ -191,23 +197,27 @@ fn aligned(differences: &[Difference], lines: &Range<usize>) -> Option<usize> {
 /// Where in a text each line is that starts a splice of one edit.
 struct Index<'a> {
     lines: &'a [Line],
-    starts: HashMap<u64, Vec<usize>>,
+    /// The first line with each such hash, and for each of those lines the next one.
+    firsts: HashMap<u64, Option<u32>>,
+    nexts: Vec<Option<u32>>,
 }
 
 impl<'a> Index<'a> {
     fn of(lines: &'a [Line], edit: &Splices) -> Index<'a> {
-        let firsts =
-            edit.splices.iter().filter_map(|splice| edit.base.lines.get(splice.lines.start));
-        let mut starts: HashMap<_, _> = firsts.map(|line| (line.hash(), Vec::new())).collect();
-        for (at, line) in lines.iter().enumerate() {
-            starts.entry(line.hash()).and_modify(|starts| starts.push(at));
+        let mut firsts = HashMap::with_capacity(edit.splices.len());
+        let starts = edit.splices.iter().filter_map(|it| edit.base.lines.get(it.lines.start));
+        firsts.extend(starts.map(|line| (line.hash(), None)));
+        let mut nexts = vec![None; lines.len()];
+        for (at, line) in lines.iter().enumerate().rev() {
+            nexts[at] = firsts.get_mut(&line.hash()).and_then(|first| first.replace(at as u32));
         }
-        Index { lines, starts }
+        Index { lines, firsts, nexts }
     }
 
-    fn occurrences(&self, run: &[Line]) -> Vec<usize> {
+    fn occurrences(&self, run: &[Line]) -> impl Iterator<Item = usize> {
+        let starts = successors(self.firsts[&run[0].hash()], |at| self.nexts[*at as usize]);
         let is_at =
             |at: &usize| self.lines.get(*at..at + run.len()).is_some_and(|it| same_lines(it, run));
-        self.starts[&run[0].hash()].iter().copied().filter(is_at).collect()
+        starts.map(|at| at as usize).filter(is_at)
     }
 }

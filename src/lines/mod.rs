@@ -27,7 +27,7 @@ pub(crate) const MAX_LINES: usize = 2_000_000;
 pub(crate) const ALL: Range<usize> = 0..usize::MAX;
 
 /// A line's hash, line end included. The low bit says whether the reader was shown the line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Line(u64);
 
 impl Line {

@@ -3,8 +3,9 @@
 //! Lines have moved only if their surroundings moved with them. A diff cannot tell that from a
 //! change to the lines and a copy of them somewhere else, so this looks at the text around them.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::{ALL, Line, View};
 use crate::util::split_lines;
@@ -40,7 +41,7 @@ impl<'a> Places<'a> {
         View::of(content, ALL).filter(|view| view.has_lines_of(now))?;
         let (believed, now, text) =
             (&believed.lines, &now.lines, Vec::from_iter(split_lines(content)));
-        let mut tallies = HashMap::<u64, Tally>::new();
+        let mut tallies = HashMap::<u64, Tally>::with_capacity(now.len());
         believed.iter().for_each(|line| tallies.entry(line.hash()).or_default().believed += 1);
         for (at, line) in now.iter().enumerate() {
             let tally = tallies.entry(line.hash()).or_default();

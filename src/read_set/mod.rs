@@ -4,6 +4,7 @@ mod adopt;
 mod aliases;
 mod batch;
 mod edit;
+mod index;
 pub(crate) mod known_drift;
 mod listings;
 mod merge;
@@ -21,7 +22,7 @@ use std::sync::{Arc, Mutex};
 pub use batch::{Applied, Batch, Content, FileChange};
 pub use edit::Edit;
 pub use snapshot::Snapshot;
-use storage::{Memory, RecordStorage};
+use storage::{Memory, RecordStorage, VersionedPage};
 pub(crate) use verify::Upstream;
 
 use crate::evidence::{Detail, Record, Seen};
@@ -72,7 +73,7 @@ pub struct ReadSet {
     /// Which project's scope this is, in a type of that higher layer.
     #[cfg(feature = "store")]
     pub(crate) stored_as: Option<Arc<dyn std::any::Any + Send + Sync>>,
-    real_names: Arc<aliases::RealNames>,
+    index: Arc<index::Index>,
     follows_manifest: bool,
     wants_digests: bool,
     progress: Option<Arc<Progress>>,
@@ -96,7 +97,7 @@ impl ReadSet {
             upstream: None,
             #[cfg(feature = "store")]
             stored_as: None,
-            real_names: Arc::default(),
+            index: Arc::default(),
             follows_manifest: true,
             wants_digests: false,
             progress: None,
@@ -130,6 +131,17 @@ impl ReadSet {
     #[must_use]
     pub fn without_manifest(self) -> ReadSet {
         ReadSet { follows_manifest: false, ..self }
+    }
+
+    /// The same set, with the sources of [`from_env`](crate::sources::from_env) attached.
+    /// A stored scope keeps its project's instead.
+    #[cfg(any(feature = "http", feature = "s3"))]
+    #[must_use]
+    pub fn with_remotes(self) -> ReadSet {
+        if self.upstream.is_none() {
+            crate::sources::from_env().iter().for_each(|source| self.attach(source));
+        }
+        self
     }
 
     /// The absolute folder that relative paths mean.
@@ -239,14 +251,8 @@ impl ReadSet {
         &self,
         pick: impl Fn(&Record) -> Option<T> + Sync,
     ) -> Result<Vec<T>> {
-        const PAGES_A_THREAD: usize = 128;
-        let pages = self.storage.pages()?;
-        let picked = parallel::try_map(
-            &pages,
-            parallel::threads_for(pages.len() / PAGES_A_THREAD),
-            |page| page.records().map(|records| Vec::from_iter(records.iter().filter_map(&pick))),
-        );
-        Ok(picked?.into_iter().flatten().collect())
+        let pick = |records: &[Record]| Vec::from_iter(records.iter().filter_map(&pick));
+        Ok(scan(&self.storage.pages()?, pick)?.into_iter().flatten().collect())
     }
 
     /// The record with its detail, or `None` if it has been forgotten meanwhile.
@@ -263,6 +269,16 @@ impl ReadSet {
         let records = self.select(|record| Some(record.clone()))?;
         records.into_iter().filter_map(|record| self.complete(record).transpose()).collect()
     }
+}
+
+/// What `work` makes of each page, on several threads if there are many.
+fn scan<T: Send>(
+    pages: &[Box<dyn VersionedPage>],
+    work: impl Fn(&[Record]) -> T + Sync,
+) -> Result<Vec<T>> {
+    const PAGES_A_THREAD: usize = 128;
+    let threads = parallel::threads_for(pages.len() / PAGES_A_THREAD);
+    parallel::try_map(pages, threads, |page| Ok(work(&page.records()?)))
 }
 
 impl fmt::Debug for ReadSet {

@@ -1,7 +1,7 @@
 //! Where a set keeps its records: in memory here, and in the store for a scope.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,7 @@ pub(crate) type Amendment<'a> = dyn FnMut(usize, Option<Record>) -> Option<Recor
 
 pub(crate) trait RecordStorage: Send + Sync {
     /// All records at one moment, in order of subject. Their details may be left out.
-    fn pages(&self) -> Result<Vec<Box<dyn Page>>>;
+    fn pages(&self) -> Result<Vec<Box<dyn VersionedPage>>>;
 
     fn get(&self, subject: &Subject) -> Result<Option<Record>>;
 
@@ -34,11 +34,11 @@ pub(crate) trait RecordStorage: Send + Sync {
 
     /// It only saves later work, so it may do nothing.
     fn keep_drift(&self, _: &Subject, _: KnownDrift) {}
+}
 
-    /// False if no record is required, which saves each write a search for one.
-    fn may_require(&self) -> bool {
-        true
-    }
+pub(crate) trait VersionedPage: Page {
+    /// Differs after any change to the records.
+    fn version(&self) -> u64;
 }
 
 /// A newer look at bytes that a record has seen. It holds for any record of
@@ -65,20 +65,31 @@ impl Renewal {
 
 /// Sorted pages that are copied on write, so a check holds no lock while it runs.
 #[derive(Default)]
-pub(crate) struct Memory {
-    pages: Mutex<Vec<Arc<Vec<Record>>>>,
-    has_required: AtomicBool,
+pub(crate) struct Memory(Mutex<Vec<MemoryPage>>);
+
+#[derive(Clone, Default)]
+struct MemoryPage {
+    records: Arc<Vec<Record>>,
+    version: u64,
 }
 
 impl Memory {
-    fn lock(&self) -> MutexGuard<'_, Vec<Arc<Vec<Record>>>> {
-        self.pages.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, Vec<MemoryPage>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl MemoryPage {
+    fn change(&mut self) -> &mut Vec<Record> {
+        static CHANGES: AtomicU64 = AtomicU64::new(0);
+        self.version = CHANGES.fetch_add(1, Relaxed);
+        Arc::make_mut(&mut self.records)
     }
 }
 
 /// No page is empty.
-fn page_of(pages: &[Arc<Vec<Record>>], subject: &Subject) -> usize {
-    pages.partition_point(|page| page[0].subject <= *subject).saturating_sub(1)
+fn page_of(pages: &[MemoryPage], subject: &Subject) -> usize {
+    pages.partition_point(|page| page.records[0].subject <= *subject).saturating_sub(1)
 }
 
 /// Replaces, inserts or removes the record of `subject` in a sorted page.
@@ -97,13 +108,13 @@ pub(crate) fn amend_page(
 }
 
 impl RecordStorage for Memory {
-    fn pages(&self) -> Result<Vec<Box<dyn Page>>> {
+    fn pages(&self) -> Result<Vec<Box<dyn VersionedPage>>> {
         Ok(self.lock().iter().map(|page| Box::new(page.clone()) as _).collect())
     }
 
     fn get(&self, subject: &Subject) -> Result<Option<Record>> {
         let pages = self.lock();
-        let find = |page: &Arc<Vec<Record>>| {
+        let find = |MemoryPage { records: page, .. }: &MemoryPage| {
             Some(page[page.binary_search_by(|record| record.subject.cmp(subject)).ok()?].clone())
         };
         Ok(pages.get(page_of(&pages, subject)).and_then(find))
@@ -114,26 +125,21 @@ impl RecordStorage for Memory {
         for (position, subject) in subjects.iter().enumerate() {
             let index = page_of(&pages, subject);
             if pages.is_empty() {
-                pages.push(Arc::default());
+                pages.push(MemoryPage::default());
             }
-            let page = Arc::make_mut(&mut pages[index]);
+            let page = pages[index].change();
             if page.len() == page.capacity() {
                 // Doubling would leave a third of a large set's memory unused.
                 page.reserve_exact(16);
             }
-            amend_page(page, subject, |record| {
-                let next = amend(position, record);
-                if next.as_ref().is_some_and(|record| record.required) {
-                    self.has_required.store(true, SeqCst);
-                }
-                next
-            });
+            amend_page(page, subject, |record| amend(position, record));
             if page.is_empty() {
                 pages.remove(index);
             } else if page.len() > PAGE_LEN {
-                let upper = page.split_off(PAGE_LEN / 2);
+                let mut upper = MemoryPage::default();
+                *upper.change() = page.split_off(PAGE_LEN / 2);
                 page.shrink_to_fit();
-                pages.insert(index + 1, Arc::new(upper));
+                pages.insert(index + 1, upper);
             }
         }
         Ok(())
@@ -144,7 +150,7 @@ impl RecordStorage for Memory {
         for renewal in renewals.chunks(1) {
             let index = page_of(&pages, &renewal[0].subject);
             if let Some(page) = pages.get_mut(index) {
-                Renewal::apply_all(renewal, &mut Arc::make_mut(page)[..]);
+                Renewal::apply_all(renewal, page.change());
             }
         }
         Ok(())
@@ -154,18 +160,20 @@ impl RecordStorage for Memory {
         self.lock().clear();
         Ok(())
     }
-
-    fn may_require(&self) -> bool {
-        self.has_required.load(SeqCst)
-    }
 }
 
-impl Page for Arc<Vec<Record>> {
+impl Page for MemoryPage {
     fn len(&self) -> usize {
-        Vec::len(self)
+        self.records.len()
     }
 
     fn records(&self) -> Result<Cow<'_, [Record]>> {
-        Ok(Cow::Borrowed(self))
+        Ok(Cow::Borrowed(&self.records))
+    }
+}
+
+impl VersionedPage for MemoryPage {
+    fn version(&self) -> u64 {
+        self.version
     }
 }

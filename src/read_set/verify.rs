@@ -72,7 +72,7 @@ impl ReadSet {
     pub(crate) fn verify_all(&self, upstream: Option<&dyn Upstream>) -> Result<Report> {
         let pages = self.storage.pages()?;
         let (findings, work) =
-            self.check_pages(&pages.iter().map(|page| &**page).collect::<Vec<_>>(), upstream)?;
+            self.check_pages(&pages.iter().map(|page| &**page as _).collect::<Vec<_>>(), upstream)?;
         Ok(Report::new(findings, work))
     }
 

@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use super::ReadSet;
+use super::index::Key;
 use crate::error::At;
 use crate::evidence::{Detail, Reading, Record, Seen};
 use crate::guard::{Edit, Intent, Landed, Writer, update};
@@ -161,10 +162,10 @@ impl ReadSet {
 
     pub(super) fn require_required(&self) -> Result<()> {
         crate::cancel::check()?;
-        if !self.storage.may_require() {
+        let required = self.find(&[Key::Required])?;
+        if required.is_empty() {
             return Ok(());
         }
-        let required = self.select(|record| record.required.then(|| record.clone()))?;
         // A claim may be kept outside the root that file tools are fenced in.
         let (findings, _) = crate::sys::fenced(None, || self.check_records(&required, None))?;
         match findings.iter().map(Verdict::freshness).max() {

@@ -23,6 +23,11 @@ pub(crate) fn decode<T: DeserializeOwned>(encoded: &[u8]) -> StoreResult<T> {
     }
 }
 
+/// The checksum that a value was stored with.
+pub(super) fn checksum(encoded: &[u8]) -> u64 {
+    encoded.last_chunk().copied().map_or(0, u64::from_le_bytes)
+}
+
 /// Keys sort as subjects do.
 pub(super) fn key(subject: &Subject) -> Vec<u8> {
     [&[u8::from(!subject.is_file())], subject.as_str().as_bytes()].concat()

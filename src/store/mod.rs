@@ -106,7 +106,7 @@ impl Store {
         // A read that finds the store locked has not begun its work.
         let mut once = |connection: &Connection| match work.take() {
             Some(work) => work(connection),
-            None => Err(StoreError::Damaged("it was locked in the middle of a read")),
+            None => Err(self.error("was locked in the middle of a read. Try again").into()),
         };
         let read = match self.transact(false, Deadline::after(SHORT_TIMEOUT / 8), &mut once) {
             Err(error) if error.is_busy() => self.read_locked(&mut once),

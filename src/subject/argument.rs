@@ -74,10 +74,24 @@ impl Subject {
 
     /// The same file under another spelling, which remembers what was typed.
     pub(crate) fn respelled(&self, path: &str) -> Subject {
+        let file = Subject { had_slash: self.names_folder(), ..Subject::file(path) };
         match self.typed_text() {
-            Some(text) => Subject::file(path).typed_as(text),
-            None => Subject { typed: self.typed, ..Subject::file(path) },
+            Some(text) => file.typed_as(text),
+            None => Subject { typed: self.typed, ..file },
         }
+    }
+
+    fn names_folder(&self) -> bool {
+        self.is_file && (self.had_slash || self.text.ends_with('/'))
+    }
+
+    /// A write to `bin/` must not make a file called `bin`.
+    pub(crate) fn require_no_folder(&self) -> Result<()> {
+        if !self.names_folder() {
+            return Ok(());
+        }
+        let name = crate::Printable(self.text.trim_end_matches('/'));
+        Err(Error::invalid(format_args!("{name}/ names a folder. Add the file's name to it")))
     }
 
     pub(crate) fn was_typed(&self) -> bool {

@@ -58,6 +58,8 @@ pub struct Subject {
     is_file: bool,
     /// How the caller gave it. It is no part of the subject's identity.
     typed: Typed,
+    /// It was given with a slash at its end, which its spelling has dropped.
+    had_slash: bool,
 }
 
 impl Subject {
@@ -75,8 +77,13 @@ impl Subject {
         Subject::new(path.into(), true)
     }
 
+    /// What follows the last slash.
+    pub(crate) fn file_name(&self) -> &str {
+        self.text.rsplit_once('/').map_or(&self.text, |(_, name)| name)
+    }
+
     pub(crate) fn new(text: Arc<str>, is_file: bool) -> Subject {
-        Subject { text, is_file, typed: Typed::No }
+        Subject { text, is_file, typed: Typed::No, had_slash: false }
     }
 
     pub(crate) fn shared_text(&self) -> Arc<str> {

@@ -1,7 +1,7 @@
 //! Where a path leads once its symlinks are followed.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// Where a write to `path` lands: the end of its chain of symlinks, which need not exist.
 pub(crate) fn follow_links(path: &Path) -> io::Result<PathBuf> {
@@ -18,7 +18,13 @@ pub(crate) fn follow_links(path: &Path) -> io::Result<PathBuf> {
 
 /// The folder entry that `path` names, with its folder resolved.
 pub(crate) fn real_entry(path: &Path) -> io::Result<PathBuf> {
+    let is_plain = |folder: &Path| {
+        folder.is_absolute() && folder.components().all(|part| part != Component::ParentDir)
+    };
     match path.parent().zip(path.file_name()) {
+        Some((folder, _)) if is_plain(folder) && super::is_known_free_of_links(folder) => {
+            Ok(path.components().collect())
+        }
         Some((folder, name)) => Ok(folder.canonicalize()?.join(name)),
         None => path.canonicalize(),
     }

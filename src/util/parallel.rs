@@ -24,6 +24,17 @@ pub(crate) fn threads_for(useful: usize) -> usize {
     }
 }
 
+/// Runs `work` on this thread and `other` on another, or afterwards if none can start.
+pub(crate) fn beside<R>(work: impl FnOnce() -> R, mut other: impl FnMut() + Send) -> R {
+    let (is_started, done) = thread::scope(|scope| {
+        (thread::Builder::new().spawn_scoped(scope, &mut other).is_ok(), work())
+    });
+    if !is_started {
+        other();
+    }
+    done
+}
+
 /// As [`map`], starting nothing new after a failure.
 pub(crate) fn try_map<T: Sync, R: Send, E: Send>(
     items: &[T],

@@ -5,9 +5,9 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use super::hash::PIECE;
 use super::in_place::is_closed_folder;
 use super::stage::{OWNER_ONLY, Staged};
+use crate::util::parallel;
 use crate::{Digest, sys};
 
 #[derive(Clone, Copy)]
@@ -72,8 +72,8 @@ pub(crate) struct Spool {
 
 impl Spool {
     pub fn new(target: &Path, mut content: impl Read) -> io::Result<Spool> {
-        /// The disk is set to work after this many bytes, so that the sync finds little left.
-        const WRITEBACK: u64 = 8 << 20;
+        /// Each piece is sent on to the disk at once, so that the sync finds little left.
+        const PIECE: usize = 4 << 20;
         let target = sys::follow_links(target)?;
         let mut folder = target.parent().unwrap_or(&target).to_owned();
         let mut mode = if target.exists() { OWNER_ONLY } else { 0o666 };
@@ -84,16 +84,13 @@ impl Spool {
             }
             staged => staged?,
         };
-        let (mut hasher, mut piece, mut sent) =
-            (blake3::Hasher::new(), Vec::with_capacity(PIECE), 0);
+        let (mut hasher, mut piece) = (blake3::Hasher::new(), Vec::with_capacity(PIECE));
+        let mut file = &*staged.file;
         while content.by_ref().take(PIECE as u64).read_to_end(&mut piece)? > 0 {
-            (&*staged.file).write_all(&piece)?;
-            hasher.update(&piece);
+            let offset = hasher.count();
+            let write = || file.write_all(&piece).map(|()| sys::start_writeback(file, offset));
+            parallel::beside(write, || _ = hasher.update(&piece))?;
             piece.clear();
-            if hasher.count() - sent >= WRITEBACK {
-                sys::start_writeback(&staged.file, sent);
-                sent = hasher.count();
-            }
         }
         let (digest, len, reader) =
             (Digest(hasher.finalize().into()), hasher.count(), staged.reopen()?);

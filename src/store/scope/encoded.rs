@@ -9,8 +9,8 @@ use rusqlite::Connection;
 use crate::Result;
 use crate::evidence::Record;
 use crate::guard::Page;
-use crate::read_set::storage::Renewal;
-use crate::store::codec::{append, blob, decode};
+use crate::read_set::storage::{Renewal, VersionedPage};
+use crate::store::codec::{append, blob, checksum, decode};
 use crate::store::{Store, StoreError, StoreResult};
 
 struct EncodedPage {
@@ -25,7 +25,7 @@ pub(super) fn load(
     connection: &Connection,
     scope: i64,
     subjects: usize,
-) -> StoreResult<Vec<Box<dyn Page>>> {
+) -> StoreResult<Vec<Box<dyn VersionedPage>>> {
     const USUAL_BYTES: usize = 192;
     let sql = "SELECT subjects, pages.body, renewals.body FROM pages LEFT JOIN renewals USING (scope, first) WHERE scope = ? ORDER BY first";
     let (mut bytes, mut spans) = (Vec::new(), Vec::new());
@@ -67,5 +67,12 @@ impl Page for EncodedPage {
             Ok(Cow::Owned(records))
         };
         load().map_err(|error| store.explain(error))
+    }
+}
+
+impl VersionedPage for EncodedPage {
+    fn version(&self) -> u64 {
+        let sum = |span: Range<usize>| checksum(&self.loaded.1[span]);
+        sum(self.records.clone()) ^ self.renewals.clone().map_or(0, sum)
     }
 }

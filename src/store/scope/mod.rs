@@ -15,9 +15,8 @@ use serde::Serialize;
 use super::codec::key;
 use super::{Store, StoreError, StoreResult};
 use crate::evidence::Record;
-use crate::guard::Page;
 use crate::read_set::known_drift::KnownDrift;
-use crate::read_set::storage::{Amendment, RecordStorage, Renewal, amend_page};
+use crate::read_set::storage::{Amendment, RecordStorage, Renewal, VersionedPage, amend_page};
 use crate::subject::CLAIM;
 use crate::util::{Period, Printable};
 use crate::{Error, Result, Subject};
@@ -86,7 +85,7 @@ fn find(connection: &Connection, name: &str) -> StoreResult<Option<(i64, u32)>> 
 }
 
 impl RecordStorage for Scope {
-    fn pages(&self) -> Result<Vec<Box<dyn Page>>> {
+    fn pages(&self) -> Result<Vec<Box<dyn VersionedPage>>> {
         self.store.read(|connection| {
             let Some((id, subjects)) = self.open(connection)? else { return Ok(Vec::new()) };
             encoded::load(&self.store, connection, id, subjects as usize)

@@ -1,0 +1,111 @@
+//! Finding a few records in a large set, so that a write does not go through them all.
+
+use std::hash::BuildHasher;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
+
+use super::{ReadSet, scan};
+use crate::evidence::{Record, Seen, Token};
+use crate::{Digest, Result, Subject};
+
+/// Something that a record can be found by.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub(super) enum Key<'a> {
+    /// Its subject, or that without symlinks.
+    Name(&'a Subject),
+    /// Its inode and device.
+    Inode(u64, u64),
+    /// It is a mix of versions, which has no digest or inode to go by.
+    Mixed,
+    Required,
+    /// Its last component, until its name without symlinks has been looked up.
+    FileName(&'a str),
+    /// The digest of its content, until then too.
+    Content(Option<Digest>),
+}
+
+#[derive(Default)]
+pub(super) struct Index(Mutex<Known>);
+
+#[derive(Default)]
+struct Known {
+    /// The sorted hashes of a page's keys, by the page's version.
+    pages: HashMap<u64, Box<[u32]>>,
+    /// The names without symlinks that a set in memory has looked up, where they differ.
+    /// A stored scope has them in its records.
+    real_names: HashMap<Subject, Option<Subject>>,
+}
+
+impl Key<'_> {
+    /// Some filesystems report inode 0 for everything, which identifies nothing.
+    pub fn inode(token: Option<&Token>) -> Option<Key<'static>> {
+        token?.stamp().filter(|it| it.inode != 0).map(|it| Key::Inode(it.inode, it.device))
+    }
+
+    fn short(self) -> u32 {
+        FixedState::default().hash_one(self) as u32
+    }
+}
+
+impl Index {
+    fn lock(&self) -> MutexGuard<'_, Known> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn note_real_name(&self, subject: &Subject, real: Option<Subject>) {
+        self.lock().real_names.insert(subject.clone(), real);
+    }
+}
+
+impl ReadSet {
+    /// The records that have any of these keys. Their details may be left out.
+    pub(super) fn find(&self, wanted: &[Key<'_>]) -> Result<Vec<Record>> {
+        let (mut pages, mut known) = (self.storage.pages()?, self.index.lock());
+        if known.pages.len() > 2 * pages.len() {
+            let versions = HashSet::from_iter(pages.iter().map(|page| page.version()));
+            known.pages.retain(|version, _| versions.contains(version));
+        }
+        let hashes = Vec::from_iter(wanted.iter().map(|key| key.short()));
+        let is_hit = |keys: &[u32]| hashes.iter().any(|hash| keys.binary_search(hash).is_ok());
+        pages.retain(|page| known.pages.get(&page.version()).is_none_or(|keys| is_hit(keys)));
+        let scanned = scan(&pages, |records| {
+            let keys = |record| self.keys(record, &known);
+            let hits = records.iter().filter(|it| keys(it).any(|key| wanted.contains(&key)));
+            let hits = Vec::from_iter(hits.cloned());
+            // A page with a hit is about to change, or to have its names looked up.
+            let rest = if hits.is_empty() { records } else { &[] };
+            (hits, Box::from_iter(rest.iter().flat_map(keys).map(Key::short)))
+        })?;
+        let mut found = Vec::new();
+        for (page, (hits, mut keys)) in pages.iter().zip(scanned) {
+            keys.sort_unstable();
+            match hits.is_empty() {
+                true => known.pages.insert(page.version(), keys),
+                false => known.pages.remove(&page.version()),
+            };
+            found.extend(hits);
+        }
+        Ok(found)
+    }
+
+    fn keys<'a>(&self, record: &'a Record, known: &'a Known) -> impl Iterator<Item = Key<'a>> {
+        let Record { subject, seen, required, .. } = record;
+        let real = match self.upstream {
+            Some(_) => Some(record.real.as_deref()),
+            None => known.real_names.get(subject).map(Option::as_ref),
+        };
+        let is_unresolved = real.is_none() && subject.is_file();
+        let keys = [
+            Some(Key::Name(subject)),
+            real.flatten().map(Key::Name),
+            Key::inode(seen.token()),
+            matches!(seen, Seen::Lines { .. }).then_some(Key::Mixed),
+            required.then_some(Key::Required),
+            is_unresolved.then(|| Key::FileName(subject.file_name())),
+            is_unresolved.then(|| Key::Content(seen.digest())),
+        ];
+        keys.into_iter().flatten()
+    }
+}
