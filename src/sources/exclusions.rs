@@ -111,8 +111,21 @@ fn read_rules(folder: &Path, path: &Path) -> Result<Option<Gitignore>> {
     let mut rules = GitignoreBuilder::new(folder);
     for line in String::from_utf8_lossy(&content).trim_start_matches('\u{feff}').lines() {
         // To git, a line that is no pattern matches nothing.
-        let _ = rules.add_line(None, line);
+        let _ = rules.add_line(None, &with_literal_braces(line));
     }
     let bad = |error| Error::invalid(format_args!("{}: {error}", path.display()));
     rules.build().map(Some).map_err(bad)
+}
+
+/// Git has no `{a,b}`, which the matcher would expand.
+fn with_literal_braces(line: &str) -> String {
+    let (mut literal, mut is_escaped) = (String::new(), false);
+    for character in line.chars() {
+        if matches!(character, '{' | '}') && !is_escaped {
+            literal.push('\\');
+        }
+        literal.push(character);
+        is_escaped = character == '\\' && !is_escaped;
+    }
+    literal
 }

@@ -57,7 +57,8 @@ fn what_is_left_out_is_not_drift_and_what_is_not_is() {
 
 #[test]
 fn gitignore_leaves_out_what_git_does_however_the_rules_were_saved() {
-    let rules = "# build\n\n*.log\n!keep.log\n/top\nbuild/\ndocs/**/draft\n[\n";
+    let rules =
+        "# build\n\n*.log\n!keep.log\n/top\nbuild/\ndocs/**/draft\n[\n*.{js,css}\n{{name}}\n";
     for rules in [rules.to_owned(), format!("\u{feff}{}", rules.replace('\n', "\r\n"))] {
         let names = [
             "a.log",
@@ -71,6 +72,9 @@ fn gitignore_leaves_out_what_git_does_however_the_rules_were_saved() {
             "sub/build",
             "docs/1/draft",
             "local",
+            "a.js",
+            "a.{js,css}",
+            "{{name}}",
         ];
         let folder = tree(&names.map(|name| (name, "")));
         folder.put(".gitignore", &rules);
