@@ -29,6 +29,12 @@ pub(super) struct Slot<'a> {
     pub file: Option<Version<'a>>,
 }
 
+impl Slot<'_> {
+    pub fn is_link(&self) -> bool {
+        self.place.as_ref().is_some_and(|place| place.link.is_some())
+    }
+}
+
 /// A file as the steps so far have left it.
 #[derive(Default)]
 pub(super) struct Version<'a> {
@@ -77,6 +83,7 @@ impl<'a> Draft<'a> {
         if let Intent::Edit(edit) = intent {
             edit.require_valid(subject)?;
         }
+        subject.require_no_folder()?;
         let takes_name = matches!(intent, Intent::Remove | Intent::RemoveEmpty | Intent::Move(_));
         let slot = self.slot(subject, !takes_name)?;
         if takes_name && self.shared.contains(&slot) {
@@ -111,6 +118,7 @@ impl<'a> Draft<'a> {
                 (self.slots[slot].file, self.slots[slot].subject) = (None, subject.clone());
             }
             Intent::Move(to) => {
+                to.require_no_folder()?;
                 let destination = self.slot(to, false)?;
                 self.require_unchanged(slot)?;
                 if destination != slot {
@@ -191,7 +199,7 @@ impl<'a> Draft<'a> {
     /// The slot's file as it is by now, and the caller's records of it.
     fn view(&mut self, index: usize) -> Result<(&Reading, &[Record])> {
         let Some(mut file) = self.slots[index].file.take() else {
-            self.require_vacant(index)?;
+            self.require_as_found(index)?;
             return Err(not_found(&self.slots[index].subject));
         };
         if let (true, Some(content)) = (std::mem::take(&mut file.is_view_behind), &file.content) {
@@ -217,9 +225,7 @@ impl<'a> Draft<'a> {
 
     fn file_to_change(&mut self, index: usize) -> Result<&mut Version<'a>> {
         let origin = self.slots[index].file.as_ref().and_then(|file| file.origin);
-        let is_link =
-            |origin: usize| self.slots[origin].place.as_ref().is_some_and(|it| it.link.is_some());
-        if origin.is_some_and(is_link) {
+        if origin.is_some_and(|origin| self.slots[origin].is_link()) {
             let problem =
                 "is a symlink that the batch moves. Change its file by that file's own name";
             return Err(Error::invalid(format_args!("{} {problem}", self.slots[index].subject)));
@@ -230,18 +236,25 @@ impl<'a> Draft<'a> {
         Ok(file)
     }
 
-    fn require_vacant(&self, index: usize) -> Result<()> {
-        let Slot { subject, before, known, file, steps, .. } = &self.slots[index];
+    /// Unless earlier steps have dealt with what was there, it must be as the caller saw it.
+    fn require_as_found(&self, index: usize) -> Result<()> {
+        let Slot { subject, before, known, steps, .. } = &self.slots[index];
         if before.digest.is_none() || steps.is_empty() {
             self.writer.require(known, |record| unchanged(record, before))?;
             before.seen(subject)?;
         }
-        match file {
-            Some(_) => {
-                Err(Error::new(ErrorKind::Refused, format_args!("{subject} already exists")))
-            }
-            None => Ok(()),
-        }
+        Ok(())
+    }
+
+    fn require_vacant(&self, index: usize) -> Result<()> {
+        self.require_as_found(index)?;
+        let slot @ Slot { subject, before, file, .. } = &self.slots[index];
+        let what = match file {
+            Some(_) => "",
+            None if slot.is_link() && before.digest.is_none() => ", as a symlink to nothing",
+            None => return Ok(()),
+        };
+        Err(Error::new(ErrorKind::Refused, format_args!("{subject} already exists{what}")))
     }
 
     fn require_unchanged(&mut self, index: usize) -> Result<()> {

@@ -1,10 +1,12 @@
 //! Where an edit goes in a file, however it is given.
 
+use std::ops::Range;
+
 use memchr::memmem;
 
 use crate::lines::{self, Wide};
 use crate::patch::{self, Chunk, Hunk, Replacements};
-use crate::util::{some_of, with_line_ends_of};
+use crate::util::{BOM, some_of, with_line_ends_of};
 use crate::{Error, ErrorKind, Result, Subject};
 
 #[derive(Clone, Copy)]
@@ -57,7 +59,7 @@ fn past_bom(
     content: &[u8],
     locate: impl Fn(&[u8]) -> Result<Replacements, usize>,
 ) -> Result<Replacements, usize> {
-    let Some(text) = content.strip_prefix("\u{feff}".as_bytes()) else { return locate(content) };
+    let Some(text) = content.strip_prefix(BOM.as_bytes()) else { return locate(content) };
     let bom = content.len() - text.len();
     let Ok(mut found) = locate(text) else { return locate(content) };
     found.iter_mut().for_each(|(place, _)| *place = place.start + bom..place.end + bom);
@@ -68,7 +70,15 @@ fn past_bom(
 fn locate_chunks(content: &[u8], chunks: &[Chunk]) -> Result<Replacements, usize> {
     let locate = |chunks| {
         let is_apart = |found: &Replacements| found.is_sorted_by(|a, b| a.0.end <= b.0.start);
-        patch::locate(content, chunks).filter(is_apart)
+        let mut found = patch::locate(content, chunks).filter(is_apart)?;
+        // OpenAI's tool also ends the last line, which the patch does not name.
+        let is_unasked = |(place, new): &mut (Range<usize>, Vec<u8>)| {
+            place.start == content.len()
+                && !content.last().is_none_or(|last| b"\r\n".contains(last))
+                && matches!(&new[..], b"\n" | b"\r\n" | b"\r")
+        };
+        found.pop_if(is_unasked);
+        Some(found)
     };
     let positions = || Vec::from_iter(0..chunks.len());
     locate(chunks)

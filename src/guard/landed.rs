@@ -57,7 +57,9 @@ impl Landed {
             };
             let moved_from = file.origin.filter(|origin| *origin != index);
             let own = origin.known.iter().find(|record| record.subject == origin.subject);
-            let inherited = moved_from.and(own.or(origin.known.first())).cloned();
+            // From its new place, or after the other steps, a symlink may lead to other bytes.
+            let is_carried = moved_from.is_some() && !origin.is_link();
+            let inherited = own.or(origin.known.first()).filter(|_| is_carried).cloned();
             results.push((after, moved_from, inherited, file.edits));
         }
         let landed = |(slot, (after, moved_from, inherited, edits)): (Slot<'_>, _)| {

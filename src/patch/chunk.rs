@@ -148,7 +148,8 @@ fn seek(file: &[Line<'_>], wanted: &[&String], cursor: usize, at_end: bool) -> O
     })
 }
 
-fn plain(character: char) -> char {
+/// The ASCII form of a dash, a quote or a space.
+pub(crate) fn plain(character: char) -> char {
     match character {
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
         '\u{2018}'..='\u{201b}' => '\'',

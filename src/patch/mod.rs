@@ -17,6 +17,8 @@ pub(crate) mod unified;
 use std::ops::Range;
 use std::path::PathBuf;
 
+#[cfg(feature = "agent")]
+pub(crate) use chunk::plain;
 pub use chunk::{Chunk, locate};
 pub(crate) use hunk::{Hunk, locate as locate_hunks};
 
@@ -58,18 +60,22 @@ pub enum Section {
     },
 }
 
-/// The sections of a patch, in order. Text before and after the patch is ignored.
+/// The sections of a patch, in order. Several patches count as one, and text around them is ignored.
 pub fn parse(patch: &str) -> Result<Vec<Section>> {
     let mut sections = Vec::new();
-    let lines = patch.lines().zip(1..).skip_while(|(line, _)| line.trim() != "*** Begin Patch");
-    for (line, number) in lines.skip(1) {
+    let is_begin = |(line, _): (&str, usize)| line.trim() == "*** Begin Patch";
+    let mut lines = patch.lines().zip(1..);
+    lines.any(is_begin);
+    while let Some((line, number)) = lines.next() {
         // Inside an update, a leading space marks a kept line, whatever follows it.
         let is_update = matches!(sections.last(), Some(Section::Update { .. }));
         let header = if is_update { line.trim_end() } else { line.trim() };
         let named =
             |prefix| header.strip_prefix(prefix).map(|path: &str| PathBuf::from(path.trim()));
         if header == "*** End Patch" {
-            return Ok(sections);
+            if !lines.any(is_begin) {
+                return Ok(sections);
+            }
         } else if let Some(path) = named("*** Add File: ") {
             sections.push(Section::Add { path, text: String::new() });
         } else if let Some(path) = named("*** Delete File: ") {

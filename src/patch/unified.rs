@@ -34,6 +34,7 @@ pub(crate) fn parse(text: &[u8]) -> Result<Vec<FileDiff>> {
     })?;
     let names = Names::of(&lines, &patches, is_git);
     let diffs = patches.iter().map(|patch| file_diff(patch, &names)).collect::<Result<Vec<_>>>()?;
+    require_only_text(&lines)?;
     require_all_parsed(&lines, diffs.iter().flat_map(|diff| &diff.hunks))?;
     Ok(diffs)
 }
@@ -49,6 +50,27 @@ fn as_first_saved(text: &[u8]) -> Vec<u8> {
         saved.push(b'\n');
     }
     saved
+}
+
+/// The parser passes over these lines, and would drop the change or take a link's target for its text.
+fn require_only_text(lines: &[&[u8]]) -> Result<()> {
+    const MARKS: [(&str, &str, &str); 4] = [
+        ("index ", " 120000\n", "a symlink"),
+        ("index ", " 160000\n", "a submodule"),
+        ("Symbolic links ", " differ\n", "a symlink"),
+        ("Binary files ", " differ\n", "a binary file"),
+    ];
+    for (line, number) in lines.iter().zip(1..) {
+        for (start, end, what) in MARKS {
+            if line.starts_with(start.as_bytes()) && line.ends_with(end.as_bytes()) {
+                let message = format_args!(
+                    "line {number} of the patch changes {what}, which a batch cannot do"
+                );
+                return Err(Error::new(ErrorKind::Unsupported, message));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The parser takes lines past a hunk's stated length for a comment, and would drop them.
@@ -120,8 +142,18 @@ impl<'a> Names<'a> {
     }
 
     fn is_missing(&self, lead: &[u8], name: &[u8]) -> bool {
-        self.missing.contains(&[lead, name].concat()[..])
+        [name, &quoted(name)].iter().any(|name| self.missing.contains(&[lead, name].concat()[..]))
     }
+}
+
+/// As `diff` prints a name that has a space or an unusual byte.
+fn quoted(name: &[u8]) -> Vec<u8> {
+    let escape = |byte: &u8| match byte {
+        b'"' | b'\\' | b'\t' | b'\n' | b'\r' => byte.escape_ascii().to_string(),
+        b' '..=b'~' => char::from(*byte).into(),
+        _ => format!("\\{byte:03o}"),
+    };
+    format!("\"{}\"", String::from_iter(name.iter().map(escape))).into()
 }
 
 fn without_prefix(name: &[u8]) -> &[u8] {

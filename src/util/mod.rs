@@ -17,4 +17,4 @@ pub use digest::Digest;
 pub(crate) use period::Period;
 pub use printable::Printable;
 pub(crate) use printable::some_of;
-pub(crate) use text::{split_lines, with_line_ends_of};
+pub(crate) use text::{BOM, split_lines, with_line_ends_of};

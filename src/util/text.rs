@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter};
 
+/// The byte order mark.
+pub(crate) const BOM: &str = "\u{feff}";
+
 /// Each line with its line end.
 pub(crate) fn split_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut rest = text;

@@ -4,6 +4,7 @@ mod applied;
 mod apply;
 mod diff;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 pub use applied::{Applied, Content, FileChange};
@@ -131,7 +132,7 @@ impl Batch {
         patch: impl AsRef<[u8]>,
     ) -> Result<&mut Batch> {
         let (folder, patch) = (folder.as_ref(), patch.as_ref());
-        let patch = patch.strip_prefix("\u{feff}".as_bytes()).unwrap_or(patch);
+        let patch = patch.strip_prefix(crate::util::BOM.as_bytes()).unwrap_or(patch);
         let in_folder = |path: &Path| match folder.join(path).to_str() {
             Some(path) => Ok(Subject::file(path)),
             None => name(folder.join(path)),
@@ -144,7 +145,7 @@ impl Batch {
                 .map(|section| of_section(section, in_folder))
                 .collect::<Result<_>>()?
         } else {
-            unified::parse(patch)?.into_iter().map(|diff| of_diff(diff, in_folder)).collect()
+            of_diffs(unified::parse(patch)?, in_folder)
         };
         self.steps.extend(steps);
         Ok(self)
@@ -176,6 +177,11 @@ impl Batch {
     /// The files that a step replaces or removes without quoting what they hold.
     pub(crate) fn replaced(&self) -> impl Iterator<Item = &Subject> {
         self.named_by(|it| matches!(it, Action::Write(_) | Action::Remove))
+    }
+
+    /// Those of them that get new content.
+    pub(crate) fn overwritten(&self) -> impl Iterator<Item = &Subject> {
+        self.named_by(|it| matches!(it, Action::Write(_)))
     }
 
     fn named_by(&self, is_wanted: fn(&Action) -> bool) -> impl Iterator<Item = &Subject> {
@@ -214,6 +220,28 @@ fn of_section(section: Section, name: impl Fn(&Path) -> Name) -> Result<Vec<(Nam
         return Err(Error::invalid(format_args!("the patch has no change for {}", path.display())));
     }
     Ok(actions.into_iter().map(|action| (name(&path), action)).collect())
+}
+
+/// Git's renames happen at once, so a file waits under another name while its new one is still taken.
+fn of_diffs(diffs: Vec<FileDiff>, name: impl Fn(&Path) -> Name) -> Vec<Vec<(Name, Action)>> {
+    let is_rename =
+        |diff: &FileDiff| diff.from.is_some() && diff.to.is_some() && diff.from != diff.to;
+    let renames = diffs.iter().filter(|diff| is_rename(diff));
+    let mut taken: HashSet<_> = renames.map(|diff| diff.from.clone()).collect();
+    let (mut steps, mut waiting) = (Vec::new(), Vec::new());
+    for mut diff in diffs {
+        if is_rename(&diff) {
+            taken.remove(&diff.from);
+            if let Some(to) = diff.to.take_if(|to| taken.contains(&Some(to.clone()))) {
+                let aside = to.with_file_name(format!(".renamed-{:016x}", fastrand::u64(..)));
+                waiting.push((name(&aside), Action::Move(name(&to))));
+                diff.to = Some(aside);
+            }
+        }
+        steps.push(of_diff(diff, &name));
+    }
+    steps.last_mut().into_iter().for_each(|last| last.append(&mut waiting));
+    steps
 }
 
 fn of_diff(diff: FileDiff, name: impl Fn(&Path) -> Name) -> Vec<(Name, Action)> {

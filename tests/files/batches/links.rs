@@ -35,6 +35,33 @@ fn a_move_takes_a_symlink_itself() {
 }
 
 #[test]
+fn a_symlink_that_moves_while_its_file_is_edited_is_not_drift() {
+    let (folder, set) = read_files(&[]);
+    folder.symlink("link", "f");
+    set.refresh("link").unwrap();
+    set.apply(Batch::new().edit("f", "aaa", "x").rename("link", "other")).unwrap();
+    assert_fresh(&set);
+}
+
+#[test]
+fn nothing_is_moved_onto_a_broken_symlink_or_a_name_with_a_slash_at_its_end() {
+    let (folder, set) = read_files(&[]);
+    folder.symlink("link", "nothing");
+    failure(
+        set.apply(Batch::new().rename("f", "link")),
+        ErrorKind::Refused,
+        &["link already exists"],
+    );
+    failure(
+        set.apply(Batch::new().rename("f", "bin/")),
+        ErrorKind::Invalid,
+        &["bin/ names a folder"],
+    );
+    failure(set.write("bin/", ""), ErrorKind::Invalid, &["bin/ names a folder"]);
+    assert_eq!(tree(folder.root()), tree_of(&[("f", START), ("link", "-> nothing")]));
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_file_that_the_caller_holds_open_is_written_in_place() {
     let (folder, set) = read_files(&[]);

@@ -111,6 +111,37 @@ fn a_file_that_diff_dates_to_1970_is_created_or_deleted() {
                 --- old/g\t1970-01-01 0\n+++ new/g\t2020-01-01 0\n@@ -0,0 +1 @@\n+g\n";
     set.apply(&patch(text)).unwrap();
     assert_eq!(tree(folder.root()), tree_of(&[("g", "g\n")]));
+
+    let (folder, set) = read_files(&[("é b", "x\n")]);
+    let name = r#"\303\251 b""#;
+    let headers = format!("--- \"old/{name}\t2020-01-01 0\n+++ \"new/{name}\t1970-01-01 0\n");
+    set.apply(&patch(headers + "@@ -1 +0,0 @@\n-x\n")).unwrap();
+    assert_eq!(tree(folder.root()), tree_of(&[("f", START)]));
+}
+
+#[test]
+fn several_enveloped_patches_count_as_one_and_leave_an_unended_last_line_alone() {
+    let (folder, set) = read_files(&[("g", "a\nb")]);
+    let one = |name, old| {
+        format!("*** Begin Patch\n*** Update File: {name}\n-{old}\n+x\n*** End Patch\n")
+    };
+    set.apply(&patch(one("f", "aaa") + "Then:\n" + &one("g", "a"))).unwrap();
+    assert_eq!(tree(folder.root()), tree_of(&[("f", "x\nbbb\n"), ("g", "x\nb")]));
+}
+
+#[test]
+fn the_renames_of_a_diff_happen_at_once() {
+    let rename = |(from, to)| {
+        format!(
+            "diff --git a/{from} b/{to}\nsimilarity index 100%\nrename from {from}\nrename to {to}\n"
+        )
+    };
+    for last in ["a", "c"] {
+        let (folder, set) = read_files(&[("a", "1"), ("b", "2")]);
+        set.apply(&patch([("a", "b"), ("b", last)].map(rename).concat())).unwrap();
+        assert_eq!(tree(folder.root()), tree_of(&[("b", "1"), (last, "2"), ("f", START)]));
+        assert_fresh(&set);
+    }
 }
 
 #[test]
@@ -129,7 +160,7 @@ fn a_hunk_has_the_conditions_of_an_edit() {
 
 #[test]
 fn a_patch_that_would_apply_only_in_part_is_an_error() {
-    let git_header = "diff --git a/f b/f\n";
+    let (git_header, hunk) = ("diff --git a/f b/f\n", "@@ -1 +1 @@\n-a\n+b\n");
     for (text, kind, words) in [
         ("", Invalid, "neither"),
         ("*** Begin Patch\n*** Delete File: f\n", Invalid, "End Patch"),
@@ -139,6 +170,12 @@ fn a_patch_that_would_apply_only_in_part_is_an_error() {
         ("--- f\n+++ g\n@@ -1 +1 @@\n-a\n+b\n", Invalid, "both f and g"),
         (&format!("{git_header}Binary files a/f and b/f differ\n"), Unsupported, "binary"),
         (&format!("{git_header}old mode 100644\nnew mode 120000\n"), Unsupported, "symlink"),
+        (
+            &format!("{git_header}index 1..2 120000\n--- a/f\n+++ b/f\n{hunk}"),
+            Unsupported,
+            "symlink",
+        ),
+        (&format!("Binary files a/g and b/g differ\n--- f\n+++ f\n{hunk}"), Unsupported, "binary"),
     ] {
         let mut batch = Batch::new();
         failure(batch.patch(text), kind, &[words]);
