@@ -81,6 +81,30 @@ pub enum ErrorKind {
     Store,
 }
 
+impl ErrorKind {
+    /// The POSIX name that is nearest to an [`Io`](ErrorKind::Io) kind, such as `ENOENT`, for a binding.
+    pub fn errno_name(self) -> Option<&'static str> {
+        let ErrorKind::Io(kind) = self else { return None };
+        Some(match kind {
+            io::ErrorKind::NotFound => "ENOENT",
+            io::ErrorKind::PermissionDenied => "EACCES",
+            io::ErrorKind::AlreadyExists => "EEXIST",
+            io::ErrorKind::IsADirectory => "EISDIR",
+            io::ErrorKind::NotADirectory => "ENOTDIR",
+            io::ErrorKind::InvalidInput => "EINVAL",
+            io::ErrorKind::InvalidData => "EILSEQ",
+            io::ErrorKind::ResourceBusy => "EBUSY",
+            io::ErrorKind::WouldBlock => "EAGAIN",
+            io::ErrorKind::Interrupted => "EINTR",
+            io::ErrorKind::OutOfMemory => "ENOMEM",
+            io::ErrorKind::StorageFull => "ENOSPC",
+            io::ErrorKind::ReadOnlyFilesystem => "EROFS",
+            io::ErrorKind::Unsupported => "ENOTSUP",
+            _ => "EIO",
+        })
+    }
+}
+
 impl Error {
     /// An error with this message. Control characters in it are escaped.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Error {

@@ -4,7 +4,7 @@ use drift_witness::{Applied, Batch, Content, FileChange, Printable, Result, Subj
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::usage;
+use crate::error::{on_line, usage};
 use crate::output::{Exit, lines};
 use crate::session::{Session, listed, standard_input};
 use crate::writes::tell_notices;
@@ -43,11 +43,8 @@ pub fn apply(session: &Session, is_patch: bool, is_dry_run: bool) -> Result<Exit
         batch.patch_in(&session.folder, standard_input()?)?;
     } else {
         for (number, line) in listed(false)? {
-            let at_line = |problem: &dyn std::fmt::Display| {
-                usage(format_args!("line {number} of standard input: {problem}"))
-            };
-            let step = serde_json::from_str(&line).map_err(|error| at_line(&error))?;
-            add(session, &mut batch, step).map_err(|error| at_line(&error))?;
+            let step = serde_json::from_str(&line).map_err(|error| on_line(number, error))?;
+            add(session, &mut batch, step).map_err(|error| on_line(number, error))?;
         }
     }
     if batch.is_empty() {

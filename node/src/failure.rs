@@ -51,7 +51,6 @@ fn plain(code: &str, message: &str) -> Json {
 
 fn code(kind: ErrorKind) -> &'static str {
     match kind {
-        ErrorKind::Io(kind) => system_code(kind),
         ErrorKind::Drifted => "ERR_DRIFTED",
         ErrorKind::Unknown => "ERR_UNKNOWN",
         ErrorKind::Refused => "ERR_REFUSED",
@@ -67,26 +66,6 @@ fn code(kind: ErrorKind) -> &'static str {
         ErrorKind::Unsupported => "ERR_UNSUPPORTED",
         ErrorKind::Source => "ERR_SOURCE",
         ErrorKind::Store => "ERR_STORE",
-        _ => "ERR_INTERNAL",
-    }
-}
-
-/// For an error that comes with no errno.
-fn system_code(kind: io::ErrorKind) -> &'static str {
-    match kind {
-        io::ErrorKind::NotFound => "ENOENT",
-        io::ErrorKind::PermissionDenied => "EACCES",
-        io::ErrorKind::AlreadyExists => "EEXIST",
-        io::ErrorKind::IsADirectory => "EISDIR",
-        io::ErrorKind::NotADirectory => "ENOTDIR",
-        io::ErrorKind::InvalidInput => "EINVAL",
-        io::ErrorKind::InvalidData => "EILSEQ",
-        io::ErrorKind::ResourceBusy => "EBUSY",
-        io::ErrorKind::WouldBlock => "EAGAIN",
-        io::ErrorKind::OutOfMemory => "ENOMEM",
-        io::ErrorKind::StorageFull => "ENOSPC",
-        io::ErrorKind::ReadOnlyFilesystem => "EROFS",
-        io::ErrorKind::Unsupported => "ENOTSUP",
-        _ => "EIO",
+        _ => kind.errno_name().unwrap_or("ERR_INTERNAL"),
     }
 }

@@ -17,14 +17,6 @@ pub fn described(set: ReadSet) -> (Handle<ReadSet>, Json) {
     (Handle(set), Json(facts.to_string()))
 }
 
-/// A stored scope has its project's remote sources.
-fn with_remotes(set: ReadSet) -> ReadSet {
-    if set.scope_name().is_none() {
-        sources::from_env().iter().for_each(|source| set.attach(source));
-    }
-    set
-}
-
 fn trusting(set: ReadSet, trust: Option<String>) -> Result<ReadSet> {
     Ok(match trust {
         Some(trust) => set.with_trust(arguments::trust(trust)?),
@@ -34,12 +26,12 @@ fn trusting(set: ReadSet, trust: Option<String>) -> Result<ReadSet> {
 
 #[napi]
 pub fn set_new(root: String, trust: Option<String>) -> Job {
-    job(|| trusting(with_remotes(ReadSet::new(root)?), trust).map(described))
+    job(|| trusting(ReadSet::new(root)?.with_remotes(), trust).map(described))
 }
 
 #[napi]
 pub fn set_load(json: String) -> Job {
-    job(|| ReadSet::from_json(json).map(with_remotes).map(described))
+    job(|| ReadSet::from_json(json).map(ReadSet::with_remotes).map(described))
 }
 
 #[napi]

@@ -28,19 +28,7 @@ pub fn tools_new(reads: &External<ReadSet>, max_read: Option<u32>) -> Job {
 
 #[napi]
 pub fn tools_definitions() -> Job {
-    job(|| {
-        let described = Tools::definitions().into_iter().map(|tool| {
-            json!({
-                "name": tool.name,
-                "title": tool.title,
-                "description": tool.description,
-                "inputSchema": tool.input_schema,
-                "isReadOnly": tool.is_read_only,
-                "isDestructive": tool.is_destructive,
-            })
-        });
-        json(Vec::from_iter(described))
-    })
+    job(|| json(Tools::definitions()))
 }
 
 #[napi]

@@ -109,35 +109,19 @@ fn of_system(py: Python<'_>, error: &Error, kind: io::ErrorKind) -> PyResult<PyE
         return Ok(PyMemoryError::new_err(error.to_string()));
     }
     // On Windows the system's number is not an errno.
-    let (errno, text): (i32, String) =
-        match cause.and_then(io::Error::raw_os_error).filter(|_| cfg!(unix)) {
-            Some(errno) => (errno, py.import("os")?.call_method1("strerror", (errno,))?.extract()?),
-            None => (
-                py.import("errno")?.getattr(errno_name(kind))?.extract()?,
-                cause.map_or_else(|| error.to_string(), io::Error::to_string),
-            ),
-        };
+    let (errno, text): (i32, String) = match cause
+        .and_then(io::Error::raw_os_error)
+        .filter(|_| cfg!(unix))
+    {
+        Some(errno) => (errno, py.import("os")?.call_method1("strerror", (errno,))?.extract()?),
+        None => (
+            py.import("errno")?.getattr(error.kind().errno_name().unwrap_or("EIO"))?.extract()?,
+            cause.map_or_else(|| error.to_string(), io::Error::to_string),
+        ),
+    };
     // The system's words would tell of only one step of a batch.
     let text = if error.faults().is_empty() { text } else { error.to_string() };
     // `OSError` picks the subclass from the number.
     let filename = error.path().map(|path| path.as_os_str());
     Ok(PyErr::from_value(py.get_type::<PyOSError>().call1((errno, text, filename))?))
-}
-
-fn errno_name(kind: io::ErrorKind) -> &'static str {
-    match kind {
-        io::ErrorKind::NotFound => "ENOENT",
-        io::ErrorKind::PermissionDenied => "EACCES",
-        io::ErrorKind::AlreadyExists => "EEXIST",
-        io::ErrorKind::IsADirectory => "EISDIR",
-        io::ErrorKind::NotADirectory => "ENOTDIR",
-        io::ErrorKind::InvalidInput => "EINVAL",
-        io::ErrorKind::ResourceBusy => "EBUSY",
-        io::ErrorKind::WouldBlock => "EAGAIN",
-        io::ErrorKind::Interrupted => "EINTR",
-        io::ErrorKind::StorageFull => "ENOSPC",
-        io::ErrorKind::ReadOnlyFilesystem => "EROFS",
-        io::ErrorKind::Unsupported => "ENOTSUP",
-        _ => "EIO",
-    }
 }

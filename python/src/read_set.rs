@@ -26,16 +26,6 @@ pub struct ReadSet {
     pub set: dw::ReadSet,
 }
 
-impl ReadSet {
-    /// A stored scope has its project's remote sources.
-    fn with_remotes(set: dw::ReadSet) -> ReadSet {
-        if set.scope_name().is_none() {
-            dw::sources::from_env().iter().for_each(|source| set.attach(source));
-        }
-        ReadSet { set }
-    }
-}
-
 /// The library refuses line 0, with the words that suit a negative one too.
 fn line_range(first: isize, last: Option<isize>) -> impl RangeBounds<usize> {
     let line = |number: isize| Included(usize::try_from(number).unwrap_or(0));
@@ -48,7 +38,7 @@ impl ReadSet {
     #[pyo3(signature = (root, *, trust = "earned"))]
     fn new(py: Python<'_>, root: FsPath, trust: &str) -> PyResult<ReadSet> {
         let trust = choice("trust", trust)?;
-        run(py, || Ok(ReadSet::with_remotes(dw::ReadSet::new(root)?.with_trust(trust))))
+        run(py, || Ok(ReadSet { set: dw::ReadSet::new(root)?.with_trust(trust).with_remotes() }))
     }
 
     /// The absolute folder that relative paths mean.
@@ -282,7 +272,7 @@ impl ReadSet {
     /// Load what `to_json` gave. Raises `Invalid` if it is damaged.
     #[staticmethod]
     fn from_json(py: Python<'_>, json: Content) -> PyResult<ReadSet> {
-        run(py, || dw::ReadSet::from_json(&json).map(ReadSet::with_remotes))
+        run(py, || Ok(ReadSet { set: dw::ReadSet::from_json(&json)?.with_remotes() }))
     }
 
     fn __len__(&self, py: Python<'_>) -> PyResult<usize> {

@@ -49,14 +49,21 @@ impl Agent {
         Ok(self.notes.get(NOTE)?.unwrap_or_default())
     }
 
-    /// Most events change nothing, and then take no write transaction.
     pub(super) fn remember(&self, change: impl Fn(&mut Memory)) -> Result<()> {
-        let before = self.memory()?;
+        self.amend_note(NOTE, change)
+    }
+
+    /// Most events change nothing, and then take no write transaction.
+    pub(super) fn amend_note<T>(&self, name: &str, change: impl Fn(&mut T)) -> Result<()>
+    where
+        T: Clone + Default + PartialEq + Serialize + serde::de::DeserializeOwned,
+    {
+        let before: T = self.notes.get(name)?.unwrap_or_default();
         let mut after = before.clone();
         change(&mut after);
         if after == before {
             return Ok(());
         }
-        self.notes.amend(NOTE, |memory| change(memory.get_or_insert_default()))
+        self.notes.amend(name, |note| change(note.get_or_insert_default()))
     }
 }

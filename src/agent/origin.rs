@@ -8,7 +8,8 @@ use super::Agent;
 use super::memory::fingerprint;
 use super::work::conversation;
 use crate::tools::common::list;
-use crate::{Change, ChangeKind, Result, Subject, Verdict, sys};
+pub(super) use crate::tools::common::state;
+use crate::{Change, Result, Subject, Verdict, sys};
 
 const NOTE: &str = "origins";
 
@@ -30,15 +31,6 @@ struct Foreign {
     ids: BTreeSet<u64>,
     /// A command of the agent's has taken it out of the file, as a stash does.
     is_away: bool,
-}
-
-/// What a subject now holds.
-pub(super) fn state(change: &Change) -> u64 {
-    match (change.kind(), change.digest()) {
-        (ChangeKind::Superseded { now, .. }, _) => fingerprint(now),
-        (_, Some(digest)) => fingerprint(&digest),
-        (_, None) => fingerprint(&change.summary()),
-    }
 }
 
 /// The findings that are changes of their own subjects, and not of an input.
@@ -135,15 +127,8 @@ impl Agent {
         Ok(self.notes.get(NOTE)?.unwrap_or_default())
     }
 
-    /// Most events change nothing, and then take no write transaction.
     pub(super) fn amend_origins(&self, change: impl Fn(&mut Origins)) -> Result<()> {
-        let before = self.origins()?;
-        let mut after = before.clone();
-        change(&mut after);
-        if after == before {
-            return Ok(());
-        }
-        self.notes.amend(NOTE, |origins| change(origins.get_or_insert_default()))
+        self.amend_note(NOTE, change)
     }
 
     /// Notes which changed lines a message about `findings` shows.

@@ -6,7 +6,6 @@ use super::draft::Draft;
 use super::node::{Node, Nodes};
 use super::{Manifest, values};
 use crate::evidence::{Detail, Record, Seen};
-use crate::sources::origin_of;
 use crate::subject::{GLOB, LIST, Names, VALUE};
 use crate::{Error, ReadSet, Result, Subject, ToSubject, sys};
 
@@ -100,11 +99,9 @@ impl Manifest {
 
     /// A stand-in for an output's record, with which to look for cycles before it is made.
     fn unmade(&self, output: &Subject) -> Record {
-        let source = output.local_path().is_none().then(|| self.sources.serving(output).ok());
-        let origin = source.flatten().and_then(|source| origin_of(&*source, output));
         Record {
             real: self.real(output),
-            origin,
+            origin: self.origin(output),
             ..Record::new(output, Seen::Absent, Detail::None)
         }
     }

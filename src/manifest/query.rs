@@ -8,6 +8,7 @@ use super::graph::{Graph, GraphNode};
 use super::node::{Id, Node, Nodes};
 use super::plan::name_in;
 use super::subgraph::Subgraph;
+use crate::evidence::Origin;
 use crate::evidence::Reading;
 use crate::sources::{Keep, glob, origin_of};
 use crate::subject::{GLOB, Glob, Names};
@@ -167,9 +168,13 @@ impl Manifest {
 
     /// The node of `subject` as the source at hand has it.
     pub(super) fn find(&self, nodes: &dyn Nodes, subject: &Subject) -> Result<Option<Id>> {
-        let source = subject.local_path().is_none().then(|| self.sources.serving(subject).ok());
-        let origin = source.flatten().and_then(|source| origin_of(&*source, subject));
-        nodes.find_key(&(subject.clone(), origin))
+        nodes.find_key(&(subject.clone(), self.origin(subject)))
+    }
+
+    pub(super) fn origin(&self, subject: &Subject) -> Option<Origin> {
+        let source =
+            subject.local_path().is_none().then(|| self.sources.serving(subject).ok())??;
+        origin_of(&*source, subject)
     }
 
     /// The node under which `subject` is an output, whichever way it is spelled.

@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 /// assert_eq!(tools[0].name, "read_text_file");
 /// assert_eq!(tools[0].input_schema["required"][0], "path");
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Definition {
     /// What [`Tools::call`](super::Tools::call) takes.

@@ -1,7 +1,7 @@
 //! The lines of a file that are most like a text which is not in it.
 
 use crate::Printable;
-use crate::util::split_lines;
+use crate::util::{split_lines, with_line_ends_of};
 
 /// Only so many lines of the text are compared and shown, which bounds the work.
 const MAX_LINES: usize = 12;
@@ -52,10 +52,12 @@ pub(super) fn nearest(content: &[u8], text: &[u8]) -> Option<String> {
     let pairs: Vec<_> = lines.iter().copied().map(Pairs::of).collect();
     let scores = pairs.windows(wanted.len()).map(|window| likeness(&wanted, window)).enumerate();
     let (start, score) = scores.rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    // A CR stays unless a typed LF stands for it, since it may be the very difference.
+    let line_end = with_line_ends_of(b"\n", content);
     let show = |(line, number): (&&[u8], usize)| {
-        let line = String::from_utf8_lossy(line);
-        let line = format!("{:.MAX_CHARACTERS$}", line.trim_end_matches(['\r', '\n']));
-        // Tabs stay, since they may be the very difference.
+        let line = String::from_utf8_lossy(line.strip_suffix(&*line_end).unwrap_or(line));
+        let line = format!("{line:.MAX_CHARACTERS$}");
+        // So do tabs.
         let parts: Vec<_> = line.split('\t').map(|part| Printable(part).to_string()).collect();
         format!("{number:>6} | {}", parts.join("\t"))
     };

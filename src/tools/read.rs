@@ -1,10 +1,9 @@
 //! `read_text_file`.
 
-use std::ops::{Bound, Range};
+use std::ops::{Bound, Range, RangeInclusive};
 
 use super::arguments::{Count, Read};
 use super::call::Call;
-use super::common::wide;
 use super::reply::{Outcome, Reply};
 use super::shown::version;
 use crate::util::split_lines;
@@ -17,7 +16,7 @@ const MAX_LINES: usize = 2000;
 pub(super) fn text_of(file: &Snapshot) -> Result<&[u8], &'static str> {
     const HUGE: &str = "too large to show";
     let content = file.content().ok_or(HUGE)?;
-    if wide(&content[..content.len().min(4)]).is_some() {
+    if lines::Wide::of(content).is_some() {
         Err("UTF-16 or UTF-32 text, and these tools take UTF-8")
     } else if content.contains(&0) {
         Err("binary")
@@ -62,9 +61,14 @@ impl Call<'_> {
         let end = if is_to_end { Bound::Unbounded } else { Bound::Included(page.lines.end) };
         let shown = (Bound::Included(page.lines.start + 1), end);
         self.in_both(&mut file, |file| file.accept(shown))?;
-        self.excuse_long_lines(&mut file)?;
         let notice = self.notice("other lines have changed since you read them:", file.drift());
-        let text = format!("{}{}{}", page.text, notice_block(&notice), page.footer(&file));
+        if self.has_only_long_changes(&file) {
+            self.in_both(&mut file, |file| {
+                file.accept_absence().and_then(|()| file.accept(shown))
+            })?;
+        }
+        let footer = page.footer(&file, self.has_long_line(&file, &[1..=usize::MAX]));
+        let text = format!("{}{}{footer}", page.text, notice_block(&notice));
         Ok(Reply { version: version(&file), ..Reply::done(text) })
     }
 
@@ -95,17 +99,21 @@ impl Call<'_> {
 
     /// No read can show a change to a line that is too long. With only such changes left, the
     /// file counts as unread instead of drifted, so that they do not stop every commit.
-    fn excuse_long_lines(&mut self, file: &mut Snapshot) -> Result<()> {
-        let Some(change) = file.drift().pop() else { return Ok(()) };
+    fn has_only_long_changes(&self, file: &Snapshot) -> bool {
+        let Some(change) = file.drift().pop() else { return false };
         let lines: Vec<_> = split_lines(file.content().unwrap_or_default()).collect();
         let is_too_long = |hunk: &Hunk| {
             let mut changed = lines.iter().skip(hunk.line - 1).take(hunk.added);
             hunk.added > 0 && changed.all(|line| line.len() > self.max_read)
         };
-        if change.hunks().is_empty() || !change.hunks().iter().all(is_too_long) {
-            return Ok(());
-        }
-        self.in_both(file, |file| file.accept_absence().and_then(|()| file.accept(1..1)))
+        !change.hunks().is_empty() && change.hunks().iter().all(is_too_long)
+    }
+
+    /// Whether any of these lines is too long to be shown.
+    pub fn has_long_line(&self, file: &Snapshot, among: &[RangeInclusive<usize>]) -> bool {
+        let mut lines = split_lines(file.content().unwrap_or_default()).zip(1..);
+        lines
+            .any(|(line, at)| line.len() > self.max_read && among.iter().any(|it| it.contains(&at)))
     }
 }
 
@@ -136,7 +144,7 @@ impl Page {
     }
 
     /// It comes last, so that a host which cuts the end off a result cuts off the version too.
-    fn footer(&self, file: &Snapshot) -> String {
+    fn footer(&self, file: &Snapshot, has_long_line: bool) -> String {
         let Page { lines: Range { start, end }, total, .. } = *self;
         let content = file.content().unwrap_or_default();
         let mut footer = format!("[{}: ", file.subject());
@@ -162,7 +170,12 @@ impl Page {
             footer += " It is not UTF-8: \u{fffd} stands for other bytes, so edit around those.";
         }
         if file.against_overwrite().is_some() {
-            footer += " To overwrite or delete it, read the rest first.";
+            footer += match has_long_line {
+                true => {
+                    " A line is too long to show, so it can be edited but not overwritten or deleted."
+                }
+                false => " To overwrite or delete it, read the rest first.",
+            };
         }
         format!("{footer} version: {}]", version(file).unwrap_or_default())
     }

@@ -61,13 +61,30 @@ impl Call<'_> {
     /// The findings that stand against a write, and the way out. The model has then been told of them.
     pub fn objections(&mut self, findings: &[Verdict]) -> String {
         findings.iter().for_each(|finding| self.told.tell(finding));
-        let ways_out: BTreeSet<_> = findings.iter().map(tool_way_out).collect();
+        let ways_out: BTreeSet<_> = findings.iter().map(|it| self.way_out(it)).collect();
         let is_change = |finding: &Verdict| {
             matches!(kind_of(finding), Some(ChangeKind::Modified { .. } | ChangeKind::Appeared))
         };
         let keep = findings.iter().any(is_change).then_some(KEEP);
         let advice: Vec<_> = ways_out.into_iter().chain(keep).collect();
         format!("{}\n{}", list(findings), advice.join(" "))
+    }
+
+    fn way_out(&self, finding: &Verdict) -> &'static str {
+        const NONE: &str = "The file tools cannot clear this, so tell the user.";
+        let Some(file) = finding.subject().filter(|subject| subject.is_file()) else { return NONE };
+        match kind_of(finding) {
+            Some(ChangeKind::Deleted | ChangeKind::Replaced { .. }) => {
+                "Someone else has removed that file, and it should stay so unless your task needs \
+                 it. Read it once more to take that in."
+            }
+            Some(ChangeKind::Unseen { lines })
+                if self.shown.snapshot(file).is_ok_and(|it| self.has_long_line(&it, lines)) =>
+            {
+                "One of those lines is too long to show, so tell the user."
+            }
+            _ => way_out(finding).unwrap_or(NONE),
+        }
     }
 }
 
@@ -86,17 +103,5 @@ fn kind_of(finding: &Verdict) -> Option<&ChangeKind> {
     match finding {
         Verdict::Drifted(change) => Some(change.kind()),
         _ => None,
-    }
-}
-
-fn tool_way_out(finding: &Verdict) -> &'static str {
-    const NONE: &str = "The file tools cannot clear this, so tell the user.";
-    match kind_of(finding) {
-        _ if !finding.subject().is_some_and(|subject| subject.is_file()) => NONE,
-        Some(ChangeKind::Deleted | ChangeKind::Replaced { .. }) => {
-            "Someone else has removed that file, and it should stay so unless your task needs it. \
-             Read it once more to take that in."
-        }
-        _ => way_out(finding).unwrap_or(NONE),
     }
 }

@@ -1,7 +1,5 @@
 //! The tools that write. Each builds a batch, and the set decides whether it may land.
 
-use std::path::Path;
-
 use super::arguments::{Delete, Edit, Move, Patch, Write};
 use super::call::Call;
 use super::common::ELSEWHERE;
@@ -38,10 +36,6 @@ impl Call<'_> {
 
     pub fn write(&mut self, Write { path, content, version }: Write) -> Outcome {
         let subject = self.file(&path)?;
-        if path.ends_with('/') {
-            let problem = "names a folder. Give a file's path: its folders are made as needed";
-            return Err(format!("{subject}/ {problem}.").into());
-        }
         let file = self.shown.snapshot(&subject)?;
         let mut batch = Batch::new();
         if file.is_absent() {
@@ -74,11 +68,13 @@ impl Call<'_> {
     pub fn rename(&mut self, Move { source, destination }: Move) -> Outcome {
         let files = [self.file(&source)?, self.file(&destination)?];
         require_file(&self.shown.snapshot(&files[0])?)?;
-        if destination.ends_with('/') {
-            return Err(format!("{}/ names a folder. Add the file's name to it.", files[1]).into());
+        let [from, to] = files.each_ref().map(|file| self.reads.root().join(file.as_str()));
+        if from.read_link().is_ok_and(|target| target.is_relative()) && from.parent() != to.parent()
+        {
+            let problem = "is a relative symlink, which could lead elsewhere from another folder";
+            return Err(format!("{} {problem}. Tell the user if it has to move.", files[0]).into());
         }
-        let taken = self.reads.root().join(Path::new(&destination)).symlink_metadata();
-        if let Ok(taken) = taken {
+        if let Ok(taken) = to.symlink_metadata() {
             let way_out = match taken.is_dir() {
                 true => "It is a folder, so add the file's name to it",
                 false => "Choose another destination",
@@ -97,6 +93,9 @@ impl Call<'_> {
         let files = files.collect::<Outcome<Vec<_>>>()?;
         for subject in batch.edited() {
             require_text(&self.shown.snapshot(subject)?)?;
+        }
+        for subject in batch.overwritten() {
+            require_utf8(&self.shown.snapshot(subject)?)?;
         }
         for subject in batch.replaced() {
             let file = self.shown.snapshot(subject)?;
@@ -205,7 +204,12 @@ fn require_file(file: &Snapshot) -> Outcome<()> {
 fn require_text(file: &Snapshot) -> Outcome<()> {
     require_file(file)?;
     match text_of(file) {
-        Err(what) if !file.is_absent() => Err(unwritable(file, what)),
+        Err(what) if !file.is_absent() => Err(format!(
+            "{} is {what}, so it cannot be edited or overwritten here. Tell the user, or write \
+             another file.",
+            file.subject()
+        )
+        .into()),
         _ => Ok(()),
     }
 }
@@ -221,9 +225,4 @@ fn require_utf8(file: &Snapshot) -> Outcome<()> {
         )
         .into()),
     }
-}
-
-fn unwritable(file: &Snapshot, what: &str) -> Box<Reply> {
-    let subject = file.subject();
-    format!("{subject} is {what}, so it cannot be edited or overwritten here. Tell the user, or write another file.").into()
 }

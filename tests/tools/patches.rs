@@ -64,3 +64,10 @@ fn old_lines_that_are_not_found_get_the_nearest_match() {
     desk.read("plan");
     apply(&desk, "*** Update File: plan\n three\n-fourr\n+4\n", &[]).refused("4 | four");
 }
+
+#[test]
+fn a_patch_overwrites_no_bytes_that_could_not_be_shown() {
+    let desk = Desk::new();
+    desk.put("latin", b"caf\xe9\n");
+    apply(&desk, "*** Add File: latin\n+cafe\n", &[&desk.read("latin")]).refused("not UTF-8");
+}

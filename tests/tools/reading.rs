@@ -50,13 +50,16 @@ fn a_line_that_is_too_long_licenses_nothing_and_its_change_does_not_stop_commits
     desk.read("wide").says("offset 2");
     desk.read_lines("wide", 2, 9).says("too long to show").says("offset 3").omits("end");
     let read = desk.read_lines("wide", 3, 9);
-    desk.write("wide", "mine", &read.version).refused("line 2");
+    desk.write("wide", "mine", &read.version).refused("line 2").says("too long to show");
+    read.omits("read the rest");
     desk.edit("wide", "end", "END").refused("line 2");
 
     desk.put("wide", long("b"));
     desk.tools.verify().fails("wide");
-    desk.read("wide");
+    desk.put("wide", long("c"));
+    desk.read("wide").says("line 2 changed");
     desk.tools.verify().done();
+    desk.edit("wide", "start", "START").done();
     desk.edit("wide", "end", "END").refused("line 2");
 }
 

@@ -124,3 +124,31 @@ fn conversations_that_race_on_one_file_lose_no_update() {
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(add))));
     assert_eq!(desk.get("count"), "40");
 }
+
+#[test]
+fn an_edit_of_every_occurrence_names_all_the_unread_lines_at_once() {
+    let desk = Desk::new();
+    desk.read_lines("plan", 1, 1);
+    let edits = [serde_json::json!({ "oldText": "e", "newText": "E", "replaceAll": true })];
+    desk.call("edit_file", serde_json::json!({ "path": "plan", "edits": edits }))
+        .refused("line 3, line 5");
+}
+
+#[test]
+fn the_nearest_match_shows_a_line_end_that_differs() {
+    let desk = Desk::new();
+    desk.put("mixed", "first\nsecond\r\nthird\n");
+    desk.read("mixed");
+    desk.edit("mixed", "second\nthird", "").refused("second\\r");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_relative_symlink_moves_only_within_its_folder() {
+    let desk = Desk::new();
+    std::os::unix::fs::symlink("plan", desk.root.join("link")).unwrap();
+    desk.read("link");
+    desk.rename("link", "sub/link").refused("relative symlink");
+    desk.rename("link", "other").done();
+    desk.tools.verify().done();
+}

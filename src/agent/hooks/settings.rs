@@ -4,11 +4,10 @@ use super::command::HookCommand;
 use super::json::{self, Kind, Node, Style};
 use crate::agent::Client;
 use crate::agent::clients::JsonFormat;
+use crate::util::BOM;
 
 /// The error says what is wrong with the file.
 pub type Outcome<T> = Result<T, String>;
-
-const BOM: &str = "\u{feff}";
 
 pub struct JsonSettings {
     client: &'static Client,

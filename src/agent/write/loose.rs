@@ -61,11 +61,5 @@ fn places(content: &str, old: &str) -> Vec<Range<usize>> {
 
 /// Text without white space, and with plain dashes and quotes.
 fn squeezed(text: &str) -> String {
-    let plain = |character| match character {
-        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
-        '\u{2018}'..='\u{201b}' => '\'',
-        '\u{201c}'..='\u{201f}' => '"',
-        other => other,
-    };
-    text.chars().filter(|character| !character.is_whitespace()).map(plain).collect()
+    text.chars().filter(|character| !character.is_whitespace()).map(crate::patch::plain).collect()
 }

@@ -1,15 +1,12 @@
 //! The wording and the rules that the file tools share with the hooks.
 
 mod findings;
-mod text;
 mod told;
 
 pub(crate) use findings::{ELSEWHERE, list, way_out};
-pub(crate) use text::wide;
 pub(crate) use told::Told;
 #[cfg(feature = "agent")]
 pub(crate) use {
     findings::{WHOLE_FILE, summary},
-    text::BOM,
-    told::fingerprint,
+    told::{fingerprint, state},
 };

@@ -27,16 +27,23 @@ impl Telling {
         let Verdict::Drifted(change) = finding else {
             return Telling { state: fingerprint(&finding.to_string()), hunks: BTreeSet::new() };
         };
-        let state = match (change.kind(), change.digest()) {
-            (ChangeKind::Superseded { now, .. }, _) => fingerprint(now),
-            (_, Some(digest)) => fingerprint(&digest),
-            (_, None) => fingerprint(&change.summary()),
-        };
         // The same change in a second place is another change.
         let mut counts = BTreeMap::new();
         let number =
             |identity| (identity, *counts.entry(identity).and_modify(|n| *n += 1).or_default());
-        Telling { state, hunks: change.hunks().iter().map(|hunk| hunk.id).map(number).collect() }
+        Telling {
+            state: state(change),
+            hunks: change.hunks().iter().map(|hunk| hunk.id).map(number).collect(),
+        }
+    }
+}
+
+/// A fingerprint of what a subject now holds.
+pub(crate) fn state(change: &Change) -> u64 {
+    match (change.kind(), change.digest()) {
+        (ChangeKind::Superseded { now, .. }, _) => fingerprint(now),
+        (_, Some(digest)) => fingerprint(&digest),
+        (_, None) => fingerprint(&change.summary()),
     }
 }
 
