@@ -115,8 +115,8 @@ fn harmless(steps: &[&str]) -> Outcome {
 fn tally(corpus: &str, judge: fn(&[&str]) -> Outcome, good: &[Outcome], bad: &[Outcome]) {
     let (mut rows, mut failures) = (Vec::<(&str, Vec<Outcome>)>::new(), Vec::new());
     for line in corpus.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-        if let Some(kind) = line.strip_prefix('[') {
-            rows.push((kind.trim_end_matches(']'), Vec::new()));
+        if let Some(kind) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            rows.push((kind, Vec::new()));
             continue;
         }
         let outcome = judge(&Vec::from_iter(line.replace('⏎', "\n").split(" ;; ")));

@@ -97,7 +97,7 @@ fn copies_are_private_never_of_ignored_or_own_files_and_dropped_unless_needed() 
             client.printed("")
         });
         assert!(copies(sandbox, "their words").is_empty());
-        client.run(&script(sandbox, "rm .env")).warns("No copy is kept of an ignored file");
+        client.run(&script(sandbox, "rm .env")).warns("No copy is kept of a file that is ignored");
     });
 }
 

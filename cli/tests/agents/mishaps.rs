@@ -246,3 +246,42 @@ fn a_full_disk_is_reported_once_blocks_nothing_for_good_and_keeps_a_needed_copy(
         assert!(lost.contains("recover new") && sandbox.get("new") == "theirs\n", "{ran:#?}");
     });
 }
+
+#[test]
+fn an_agents_own_ignore_rule_or_git_add_does_not_hide_work_from_a_refusal() {
+    with("claude", |client, sandbox| {
+        sandbox.put("data/x", "theirs\n");
+        sandbox.shell("git init -q inner && git -C inner commit -q --allow-empty -m x").exits(0);
+        client.run("echo data/ >> .gitignore").is_silent();
+        client.run("rm -r data").refuses("data/x: uncommitted work");
+        client.run("git add inner").is_silent();
+        client.run("git commit -qm x").is_silent();
+        client.run("rm -rf inner").refuses("inner/.git: a repository");
+    });
+}
+
+#[test]
+fn what_a_command_leaves_running_with_an_ampersand_is_checked_later() {
+    with("claude", |client, sandbox| {
+        sandbox.put("new", "theirs\n");
+        client.call(&client.command("sh later.sh &"), || client.printed("")).is_silent();
+        sandbox.shell("rm new && mkdir new").exits(0);
+        client.run("touch g").warns("recover new");
+        assert!(sandbox.run(&["recover", "new"]).err.contains("Move it aside"));
+        sandbox.shell("rmdir new && drift-witness recover new").exits(0);
+        assert_eq!(sandbox.get("new"), "theirs\n");
+    });
+}
+
+#[test]
+fn a_repository_that_the_agent_made_is_not_its_own_once_it_holds_a_persons_work() {
+    with("claude", |client, sandbox| {
+        sandbox.put("wrapped/x", "theirs\n");
+        client.run("git clone -q . clone").is_silent();
+        client.run("cd wrapped && git init -q && git add . && git commit -qm x").is_silent();
+        sandbox.shell("git -C clone commit -q --allow-empty -m theirs").exits(0);
+        client.run("git -C clone commit -q --allow-empty -m mine").is_silent();
+        client.run("rm -rf clone").refuses("clone/.git: a repository");
+        client.run("rm -rf wrapped").refuses("wrapped/.git: a repository");
+    });
+}

@@ -60,7 +60,11 @@ impl Agent {
             Some(running) if script.may_write() => {
                 let mut opened = Ledger::open(&self.project)?;
                 opened.close_window(running);
-                answer.add(self.check_work(&mut opened, running, *output == Output::Pending));
+                answer.add(self.check_work(
+                    &mut opened,
+                    running,
+                    *output == Output::Pending || script.goes_on,
+                ));
                 if let Some(start) = running.start {
                     let paths = script.mentioned().take(MAX_MENTIONED);
                     paths.for_each(|path| opened.note_changed(&agent.folder.join(path), start));

@@ -124,7 +124,7 @@ impl Agent {
         let foreign: Vec<_> =
             drift.iter().filter(|it| !origins.is_own(it)).map(Change::subject).collect();
 
-        let effects = script.effects();
+        let effects = script.blind_effects();
         let mut ledger = Ledger::open(&self.project)
             .map_err(|error| answer.add(self.cannot_protect(&error)))
             .ok();
@@ -146,7 +146,7 @@ impl Agent {
         let Some((mut ledger, survey)) = ledger.zip(survey) else { return Ok(()) };
         if answer.refusal.is_none() {
             threats.named.iter().for_each(|path| ledger.release(path, &self.name));
-            answer.add(self.watch(&mut ledger, &survey, &effects, running));
+            answer.add(self.watch(&mut ledger, &survey, &script.effects(), running));
         }
         match ledger.save() {
             // Without a whole survey, what the command moves would pass for its own.

@@ -1,6 +1,7 @@
 //! What a command says that it does to files. It serves only to refuse early: what it really did
 //! is found from the bytes.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::arguments::Arguments;
@@ -13,6 +14,8 @@ pub enum Effect {
     Remove {
         path: PathBuf,
         is_recursive: bool,
+        /// As `git rm` does, it leaves untracked files.
+        only_tracked: bool,
     },
     Replace(PathBuf),
     Append(PathBuf),
@@ -34,6 +37,29 @@ impl Script {
     /// In the order of the steps.
     pub fn effects(&self) -> Vec<Effect> {
         self.steps.iter().flat_map(Step::effects).collect()
+    }
+
+    /// Those that the text shows to be careless of what is there. It leaves out a write that hangs
+    /// on a test of its target, and the move in `sed … f > tmp && mv tmp f`.
+    pub fn blind_effects(&self) -> Vec<Effect> {
+        let (mut effects, mut read, mut made) = (Vec::new(), HashSet::new(), HashSet::new());
+        for step in &self.steps {
+            for mut effect in step.effects() {
+                match &mut effect {
+                    Effect::Replace(path) if self.tested.contains(path) => continue,
+                    Effect::Replace(path) => drop(made.insert(path.clone())),
+                    Effect::Transfer { sources, target, clobbers, .. } => {
+                        let is_rework =
+                            read.contains(target) && sources.iter().all(|it| made.contains(it));
+                        *clobbers &= !is_rework && !self.tested.contains(target);
+                    }
+                    _ => {}
+                }
+                effects.push(effect);
+            }
+            read.extend(step.arguments.iter().flatten().filter_map(|word| step.locate(word)));
+        }
+        effects
     }
 
     /// Every word that may be the name of a file that it changes.
@@ -58,7 +84,7 @@ impl Step {
             "rm" | "unlink" | "shred" => {
                 let arguments = parse(&[]);
                 let is_recursive = arguments.has(&["-r", "-R", "--recursive"]);
-                let remove = |path| Effect::Remove { path, is_recursive };
+                let remove = |path| Effect::Remove { path, is_recursive, only_tracked: false };
                 effects.extend(located(&arguments.known(0)).into_iter().map(remove));
             }
             "tee" if parse(&[]).has(&["-a", "--append"]) => appended.extend(parse(&[]).known(0)),

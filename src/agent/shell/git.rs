@@ -59,7 +59,9 @@ pub enum GitStep {
     },
     ClearStashes,
     /// Discards what is staged or in conflict, and keeps other changes.
-    AbortMerge,
+    ResetMerge,
+    /// Does this if there is a merge, a rebase or their like to give up.
+    Abort(Box<GitStep>),
     ForcePush {
         remote: Option<String>,
         refspecs: Vec<String>,
@@ -110,7 +112,7 @@ impl Step {
                     GitStep::Discard { tree: false, index: Some(true), revision, paths: staged };
                 let unstage = Effect::Git { folder: folder.clone(), step };
                 let files = paths.filter(|_| !arguments.has(&["--cached"]));
-                let remove = |path| Effect::Remove { path, is_recursive: true };
+                let remove = |path| Effect::Remove { path, is_recursive: true, only_tracked: true };
                 [unstage].into_iter().chain(files.map(remove)).collect()
             }
             "mv" => {
@@ -186,9 +188,9 @@ fn step(command: &str, arguments: &Arguments<'_>) -> Option<GitStep> {
             discard(!is_staged || has(&["-W", "--worktree"]), Some(is_staged), source, these(0))
         }
         "reset" if has(&["--hard"]) => everything(first),
-        "reset" if has(&["--merge"]) => Some(GitStep::AbortMerge),
+        "reset" if has(&["--merge"]) => Some(GitStep::ResetMerge),
         "merge" | "cherry-pick" | "revert" if has(&["--abort", "--skip"]) => {
-            Some(GitStep::AbortMerge)
+            Some(GitStep::Abort(GitStep::ResetMerge.into()))
         }
         "reset" if has(&["--soft", "--keep"]) => None,
         "reset" if is_bare => discard(false, Some(true), Revision::None, Pathspecs::All),
@@ -197,7 +199,9 @@ fn step(command: &str, arguments: &Arguments<'_>) -> Option<GitStep> {
             discard(false, Some(true), revision, paths)
         }
         "read-tree" if has(&["--reset"]) && has(&["-u"]) => everything(first),
-        "rebase" | "am" if has(&["--abort", "--skip"]) => everything(None),
+        "rebase" | "am" if has(&["--abort", "--skip"]) => {
+            Some(GitStep::Abort(everything(None)?.into()))
+        }
         "checkout-index" if is_forced && !has(&["--prefix"]) => {
             let paths = if has(&["-a", "--all"]) { Pathspecs::All } else { these(0) };
             discard(true, Some(false), Revision::None, paths)

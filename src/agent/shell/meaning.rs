@@ -4,34 +4,8 @@ use std::path::Path;
 
 use super::{Script, Step};
 
-/// If HEAD moves during one of these, someone else moved it. Any other may be an alias.
-const LEAVE_HEAD: [&str; 25] = [
-    "add",
-    "apply",
-    "blame",
-    "cat-file",
-    "clean",
-    "config",
-    "describe",
-    "diff",
-    "fetch",
-    "grep",
-    "log",
-    "ls-files",
-    "ls-remote",
-    "ls-tree",
-    "merge-base",
-    "mv",
-    "push",
-    "remote",
-    "restore",
-    "rev-list",
-    "rev-parse",
-    "rm",
-    "show",
-    "status",
-    "tag",
-];
+/// If HEAD moves during one of these or a reader, someone else moved it. Any other may be an alias.
+const LEAVE_HEAD: &str = "add apply clean config fetch mv push remote restore rm tag";
 
 impl Script {
     /// Each `git commit`, `git push` and one of `others`, such as `"npm publish"`, that it runs.
@@ -48,7 +22,8 @@ impl Script {
     }
 
     pub fn may_move_head(&self) -> bool {
-        self.steps.iter().filter_map(Step::git).any(|(command, _)| !LEAVE_HEAD.contains(&command))
+        let still = || LEAVE_HEAD.split(' ').chain(super::reading::GIT_READERS.split(' '));
+        self.steps.iter().filter_map(Step::git).any(|(command, _)| still().all(|it| it != command))
     }
 
     /// The first folder that it changes to, if where that is depends on where it starts.

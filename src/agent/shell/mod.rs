@@ -8,6 +8,7 @@ mod parse;
 mod reading;
 mod viewer;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 pub(super) use effects::Effect;
@@ -22,6 +23,10 @@ pub(super) struct Script {
     is_opaque: bool,
     /// Its steps may not be all that it runs or writes: it has a syntax error, say, or an `eval`.
     is_unclear: bool,
+    /// The words of its `[ … ]` and `test` commands, as paths.
+    tested: HashSet<PathBuf>,
+    /// It starts something with `&`, and does not wait for it.
+    pub goes_on: bool,
     pub views: Vec<Viewing>,
 }
 

@@ -86,9 +86,24 @@ impl Walker {
                 }
                 return;
             }
-            _ => children(node).into_iter().for_each(|child| self.walk(child, source, depth + 1)),
+            kind => {
+                for child in node.children(&mut node.walk()) {
+                    match child.is_named() {
+                        true => self.walk(child, source, depth + 1),
+                        false => {
+                            self.script.goes_on |=
+                                child.kind() == "&" && kind != "binary_expression"
+                        }
+                    }
+                }
+            }
         }
         match node.kind() {
+            // As in `[ -f path ]`.
+            "unary_expression" => {
+                let words = children(node).into_iter().filter_map(|word| literal(word, source));
+                self.script.tested.extend(words.filter_map(|word| locate(folder.as_ref(), &word)));
+            }
             "command" => self.command(node, source, depth + 1),
             // One that stands before its command, or after a function.
             "file_redirect" => self.script.is_unclear |= may_write(node, source),
@@ -145,13 +160,20 @@ impl Walker {
         // What `xargs` adds, and what `env` or `time` is told, is not among the arguments.
         self.script.is_unclear |= words.len() > arguments.len() + 1;
         if let Some(inner) = inner {
-            self.script.is_unclear |= arguments.contains(&None);
+            // In `sh script -c text`, the text is only an argument.
+            let operands = arguments.iter().flatten().filter(|word| !word.starts_with('-'));
+            self.script.is_unclear |=
+                arguments.contains(&None) || (program != "eval" && operands.count() > 1);
             return self.nested(&inner, depth);
         }
         let (folder, arguments) = (self.folder.clone(), arguments.to_vec());
-        if matches!(program, "cd" | "pushd" | "popd") {
-            let target = operand.cloned().flatten().filter(|target| target != "-");
-            self.folder = target.and_then(|target| locate(folder.as_ref(), &target));
+        let target = operand.cloned().flatten().filter(|target| target != "-");
+        let target = target.and_then(|target| locate(folder.as_ref(), &target));
+        match program {
+            "cd" | "pushd" | "popd" => self.folder = target,
+            "test" => self.script.tested.extend(target),
+            "wait" => self.script.goes_on = false,
+            _ => {}
         }
         let is_local = words.first().into_iter().flatten().any(|path| is_local(path));
         let mut step =
@@ -213,6 +235,8 @@ impl Walker {
                 }
                 kind => {
                     if kind == "heredoc_body" {
+                        // The grammar overlooks a command in backticks here.
+                        self.script.is_unclear |= text(child).contains('`');
                         self.script.steps[last].here_document = Some(text(child).to_owned());
                     }
                     self.walk(child, source, depth + 1);

@@ -8,7 +8,7 @@ const READERS: &str = ": [ [[ b3sum basename cat cd cmp column comm cut date df 
     egrep false fgrep grep head hexdump hostname id jq ls md5sum nl nproc od paste pgrep popd printenv \
     printf ps pushd pwd readlink realpath rev seq sha1sum sha256sum sleep stat strings tac tail test tr \
     true type uname wc whereis which whoami";
-const GIT_READERS: &str = "blame cat-file check-ignore describe diff diff-files diff-index diff-tree \
+pub(super) const GIT_READERS: &str = "blame cat-file check-ignore describe diff diff-files diff-index diff-tree \
     for-each-ref grep log ls-files ls-remote ls-tree merge-base rev-list rev-parse shortlog show show-ref \
     status";
 
@@ -35,7 +35,9 @@ impl Step {
             ("find", _) => starts(&["-delete", "-exec", "-ok", "-fprint", "-fls"]),
             ("rg", _) => starts(&["--pre", "--hostname-bin"]),
             ("sort" | "tree", _) => has(&["-o"]) || starts(&["--o", "--compress"]),
-            ("uniq", _) => words.iter().filter(|word| !word.starts_with('-')).count() > 1,
+            ("uniq", _) => {
+                words.iter().filter(|it| **it == "-" || !it.starts_with('-')).count() > 1
+            }
             ("sed", _) => super::viewer::viewer(self).is_none(),
             (_, Some((command, rest))) => {
                 let rest: Vec<_> = rest.iter().flatten().map(String::as_str).collect();

@@ -1,7 +1,9 @@
 //! One look at a file or a symlink that may be at risk.
 
-use std::io::Read;
+use std::fs::Metadata;
+use std::io::{self, Read};
 use std::path::Path;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -42,24 +44,31 @@ impl Stat {
     pub fn of(path: &Path) -> Option<Stat> {
         let link = path.symlink_metadata().ok()?;
         if link.is_symlink() {
-            let since = link.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
-            let (size, time) = (link.len(), since.as_nanos() as i64);
-            let kind = Kind::Link;
+            let (size, mtime, ctime) = (link.len(), nanos(link.modified())?, birth(&link)?);
             return Some(Stat {
-                kind,
+                kind: Kind::Link,
                 size,
-                mtime: time,
-                ctime: time,
+                mtime,
+                ctime,
                 inode: 0,
                 is_settled: false,
             });
         }
         if link.is_dir() {
-            // Of a repository's files, this one is written once and for all.
+            // Of a repository's files, the first is written once and for all, and the second at each commit.
             let objects = path.ends_with(".git").then(|| path.join("objects/info"))?;
-            let sys::Stamp { mtime, inode, .. } = sys::stat(&objects).ok()?.stamp;
-            let kind = Kind::Repository;
-            return Some(Stat { kind, size: 0, mtime: 0, ctime: mtime, inode, is_settled: true });
+            let (inode, born) =
+                (sys::stat(&objects).ok()?.stamp.inode, birth(&objects.metadata().ok()?)?);
+            let log = sys::stat(&path.join("logs/HEAD")).map(|status| status.stamp);
+            let (mtime, ctime) = log.map_or((0, born), |log| (log.mtime, log.ctime));
+            return Some(Stat {
+                kind: Kind::Repository,
+                size: 0,
+                mtime,
+                ctime,
+                inode,
+                is_settled: true,
+            });
         }
         let status = sys::stat(path).ok().filter(|status| status.other.is_none())?;
         let sys::Stamp { size, mtime, ctime, inode, .. } = status.stamp;
@@ -70,6 +79,11 @@ impl Stat {
     /// Whether the content must be what it was when this was taken.
     pub fn vouches_for(&self, now: &Stat) -> bool {
         self.is_settled && self == now
+    }
+
+    /// Whether both are of one repository, whatever has been committed in between.
+    pub fn is_same_repository(&self, now: &Stat) -> bool {
+        [self.kind, now.kind] == [Kind::Repository; 2] && self.inode == now.inode
     }
 
     /// A hash of the two ends of a file of this size. It stays if the file at `path` is added to.
@@ -110,6 +124,15 @@ impl Content {
     pub fn lines(&self) -> Lines {
         self.bytes.as_deref().map_or_else(|| Lines::opaque(self.digest.as_bytes()), Lines::of)
     }
+}
+
+/// When something that never changes was made. `cp -a` and `tar` carry an older mtime over.
+fn birth(metadata: &Metadata) -> Option<i64> {
+    nanos(metadata.created().or_else(|_| metadata.modified()))
+}
+
+pub(super) fn nanos(time: io::Result<SystemTime>) -> Option<i64> {
+    Some(time.ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_nanos() as i64)
 }
 
 fn read_file(path: &Path, size: u64) -> Option<Vec<u8>> {

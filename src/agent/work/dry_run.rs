@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::content::Stat;
+use super::content::{Stat, nanos};
 use super::git::{Git, records};
 use super::report::by;
 use super::targets::real_place;
@@ -39,11 +39,10 @@ pub(super) fn revision_and_paths(
     match (revision, paths) {
         (Revision::Given(name), _) => (Some(name.clone()), paths.clone()),
         (Revision::MaybeFirst { alone }, Pathspecs::These(words)) => match words.split_first() {
-            Some((first, [])) if git.resolve(&format!("{first}^{{tree}}")).is_some() => {
-                (Some(first.clone()), alone.clone())
-            }
             Some((first, rest)) if git.resolve(&format!("{first}^{{tree}}")).is_some() => {
-                (Some(first.clone()), Pathspecs::These(rest.to_vec()))
+                let paths =
+                    if rest.is_empty() { alone.clone() } else { Pathspecs::These(rest.to_vec()) };
+                (Some(first.clone()), paths)
             }
             _ => (None, paths.clone()),
         },
@@ -97,12 +96,11 @@ impl Play<'_> {
     /// For a file that the ledger does not follow: whoever else made it, or changed it last.
     fn other_maker(&self, path: &Path) -> Option<Owner> {
         let (stat, name) = (Stat::of(path)?, self.ledger.name(path));
-        let born = path.symlink_metadata().ok()?.created().ok();
-        let born = born.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        let born = nanos(path.symlink_metadata().ok()?.created());
         let created = self.ledger.created.get(&name);
         let maker = match created {
             Some((maker, _)) => Some(maker.clone()),
-            None => self.ledger.actor(born.map_or(stat.ctime, |born| born.as_nanos() as i64)),
+            None => self.ledger.actor(born.unwrap_or(stat.ctime)),
         };
         let is_as_written = created.is_some_and(|(_, ctime)| *ctime == stat.ctime);
         let last = if is_as_written { maker.clone() } else { self.ledger.actor(stat.ctime) };

@@ -143,6 +143,15 @@ impl Git {
         self.folder.join(pointer.strip_prefix("gitdir: ").map_or(".git", str::trim_end))
     }
 
+    /// Whether a merge, a rebase or their like has stopped half-way.
+    pub fn is_midway(&self) -> bool {
+        let marks =
+            "rebase-merge rebase-apply sequencer MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD reftable";
+        let own = self.own_folder();
+        // With a reftable, some of those are no files.
+        marks.split(' ').any(|name| own.join(name).exists())
+    }
+
     /// The folder that all work trees share.
     pub fn common_folder(&self) -> PathBuf {
         let own = self.own_folder();

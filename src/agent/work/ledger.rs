@@ -77,7 +77,7 @@ pub(in crate::agent) struct Book {
     pub(super) stashes: BTreeMap<String, (Owner, bool)>,
     /// Files that a conversation's tools created, which git may never list, and their last ctimes.
     pub(super) created: BTreeMap<Name, (String, i64)>,
-    /// Lost work and when it was lost, so that it is its owner's again once it is put back.
+    /// Work that was lost or committed, and when, so that it is its owner's again if it comes back.
     pub(super) lost: Vec<(Name, i64, Vec<Share>)>,
     /// The conversation that last set out to replace or remove each file, and when.
     pub(super) released: BTreeMap<Name, (String, i64)>,

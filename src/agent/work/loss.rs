@@ -151,7 +151,10 @@ fn suspects(ledger: &mut Ledger, running: &Running, has_ended: bool) -> Vec<Susp
         let path = name.under(&ledger.root);
         let now = Stat::of(&path);
         let is_in_place = match place {
-            Place::Tree => entry.stat.zip(now).is_some_and(|(was, now)| was.vouches_for(&now)),
+            Place::Tree => entry
+                .stat
+                .zip(now)
+                .is_some_and(|(was, now)| was.vouches_for(&now) || was.is_same_repository(&now)),
             _ => !displaced.contains_key(&index),
         };
         if is_in_place || (watched.is_checked && !has_ended) {

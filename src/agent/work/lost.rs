@@ -116,12 +116,13 @@ impl LostWork {
     /// The latest lost version of the file at `path`, or of each file in that folder.
     pub fn latest(&self, path: impl AsRef<Path>) -> Result<Vec<Loss>> {
         let root = self.project.root();
-        let (place, mut seen) = (real_place(&root.join(path)), HashSet::new());
+        // A symlink may since have taken the place of one of its folders.
+        let (places, mut seen) = ([real_place(&root.join(&path)), root.join(path)], HashSet::new());
         let mut losses = self.list()?;
         losses.reverse();
         losses.retain(|loss| {
-            let is_wanted = loss.lost_by.is_some() && root.join(&loss.path).starts_with(&place);
-            is_wanted && seen.insert(loss.path.clone())
+            let is_there = places.iter().any(|place| root.join(&loss.path).starts_with(place));
+            loss.lost_by.is_some() && is_there && seen.insert(loss.path.clone())
         });
         losses.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(losses)
@@ -138,6 +139,17 @@ impl LostWork {
     /// Puts a version back at its path. What was there is kept, and its id is returned.
     pub fn put_back(&self, loss: &Loss) -> Result<Option<String>> {
         let (bytes, path) = (self.content(loss)?, self.project.root().join(&loss.path));
+        let is_in_the_way = |it: &&Path| match *it == path {
+            true => it.symlink_metadata().is_ok_and(|it| it.is_dir()),
+            false => it.is_file(),
+        };
+        if let Some(other) = path.ancestors().find(is_in_the_way) {
+            return Err(Error::invalid(format_args!(
+                "{} is in the way of {}. Move it aside first, or print the lost version",
+                other.display(),
+                loss.path.display()
+            )));
+        }
         let mut replaced = None;
         if let Some(stat) = Stat::of(&path) {
             let content = match stat.kind {

@@ -132,12 +132,15 @@ pub(super) fn squeezed(text: &[u8]) -> Vec<u8> {
     text
 }
 
-/// Its words and signs, each between spaces, however it was wrapped and indented.
+/// Its words and signs, each between spaces, without what a formatter changes: wrapping, indents,
+/// commas, semicolons and the style of quotes.
 pub(super) fn spaced(text: &[u8]) -> Vec<u8> {
     let tokens = text.chunk_by(|a, b| is_of_word(*a) && is_of_word(*b));
     let mut spaced = vec![b' '];
-    for token in tokens.filter(|token| !token[0].is_ascii_whitespace()) {
-        spaced.extend(token);
+    for token in
+        tokens.filter(|token| !token[0].is_ascii_whitespace() && !b",;".contains(&token[0]))
+    {
+        spaced.extend(if token == b"'" { b"\"" } else { token });
         spaced.push(b' ');
     }
     spaced

@@ -9,6 +9,7 @@ mod content;
 mod dry_run;
 mod files;
 mod git;
+mod git_steps;
 mod ledger;
 mod loss;
 mod lost;

@@ -39,7 +39,9 @@ impl Report {
                     format!("To put it back: drift-witness recover {path}")
                 }
                 Some(id) => format!("To put it back: drift-witness recover --id {id} {path}"),
-                None if file.is_ignored => "No copy is kept of an ignored file.".into(),
+                None if file.is_ignored => {
+                    "No copy is kept of a file that is ignored, or may be.".into()
+                }
                 None => "There is no copy of it.".into(),
             };
             format!("{}. {remedy}", describe(&file.key, file.kind, &file.owner))

@@ -73,7 +73,7 @@ pub(in crate::agent) fn transfers(folder: &Path, effect: &Effect) -> Vec<(PathBu
 
 /// The folders that `rm` takes whole, and the files that it or another step removes.
 pub(in crate::agent) fn removed(folder: &Path, effect: &Effect) -> Vec<PathBuf> {
-    let Effect::Remove { path, is_recursive } = effect else { return Vec::new() };
+    let Effect::Remove { path, is_recursive, .. } = effect else { return Vec::new() };
     let mut paths = expand(folder, path, false);
     paths.retain(|path| *is_recursive || !path.symlink_metadata().is_ok_and(|it| it.is_dir()));
     paths
@@ -81,9 +81,6 @@ pub(in crate::agent) fn removed(folder: &Path, effect: &Effect) -> Vec<PathBuf> 
 
 /// Whether this step gives the file at `path` other content.
 pub(in crate::agent) fn replaces(pairs: &[(PathBuf, PathBuf)], path: &Path) -> bool {
-    let source = |(from, to): &(PathBuf, PathBuf)| -> Option<PathBuf> {
-        Some(from.join(path.strip_prefix(to).ok()?).components().collect())
-    };
     let differs = |source: PathBuf| {
         let [from, to] = [&source, path].map(super::content::Stat::of);
         let read = |path, stat| super::content::Content::read(path, &stat).digest;
@@ -94,5 +91,16 @@ pub(in crate::agent) fn replaces(pairs: &[(PathBuf, PathBuf)], path: &Path) -> b
             None => is_named && !source.is_dir(),
         }
     };
-    pairs.iter().filter_map(source).any(differs)
+    sources_of(pairs, path).any(differs)
+}
+
+/// What the step would put at `path`, if that exists.
+pub(super) fn sources_of(
+    pairs: &[(PathBuf, PathBuf)],
+    path: &Path,
+) -> impl Iterator<Item = PathBuf> {
+    let source = |(from, to): &(PathBuf, PathBuf)| {
+        Some(from.join(path.strip_prefix(to).ok()?).components().collect())
+    };
+    pairs.iter().filter_map(source)
 }

@@ -94,6 +94,7 @@ impl Agent {
             let mut entry = ledger.entries[key].clone();
             entry.shares.retain(|share| share.is_foreign_to(&self.name));
             if entry.shares.is_empty()
+                || found.is_hidden
                 || (key.place == Place::Index && is_in_tree(ledger, key, &entry))
             {
                 continue;
