@@ -1,5 +1,7 @@
 //! `drift-witness mcp`: the file tools over standard input and output. Only this starts an async runtime.
 
+mod stdio;
+
 use std::path::Path;
 
 use drift_witness::tools::{Definition, Reply, Tools};
@@ -29,7 +31,7 @@ pub fn serve(arguments: &Mcp, options: &Options) -> Result<Exit> {
     let server = Server { tools, turn: Mutex::new(()) };
     let failed = |error: &dyn std::fmt::Display| usage(format_args!("MCP: {error}"));
     let served = runtime.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
+        match server.serve(stdio::streams()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(&error)),
