@@ -27,18 +27,9 @@ pub fn rows(card: &mut Scorecard, trees: &Trees) -> Result {
         whole_tree(trees.to_read()?)
     })?;
     #[cfg(target_os = "linux")]
-    card.time(
-        "`ReadSet::verify()`, the tree, against the floor",
-        "`fstatat` alone",
-        Target::None,
-        || {
-            let tree = trees.to_read()?;
-            let reads = track(&tree.root, &tree.files)?;
-            medians(61, || verify(&reads), crate::floor::stats(tree)?)
-        },
-    )?;
+    floors(card, trees)?;
     card.time("Witnessed read, a file", READ_AND_HASH, Target::AtMost(1.2), || {
-        witnessed_read(trees.to_read()?)
+        witnessed_read(trees.to_read()?, |path| read_and_hash(path))
     })?;
     card.time("`track`, one huge file (512 MiB)", "BLAKE3, one thread", Target::None, huge_file)?;
     card.time(
@@ -57,6 +48,29 @@ pub fn rows(card: &mut Scorecard, trees: &Trees) -> Result {
         let (all, tenth) = (track(&tree.root, &tree.files)?, track(&tree.root, tree.tenth())?);
         medians(21, || verify(&all), || verify(&tenth))
     })
+}
+
+#[cfg(target_os = "linux")]
+fn floors(card: &mut Scorecard, trees: &Trees) -> Result {
+    use crate::floor;
+    let stats = "`fstatat` alone";
+    card.time("`ReadSet::verify()`, the tree, against the floor", stats, Target::None, || {
+        let tree = trees.to_read()?;
+        let reads = track(&tree.root, &tree.files)?;
+        medians(61, || verify(&reads), floor::stats(tree)?)
+    })?;
+    card.time("`ReadSet::verify()`, 200 files, against the floor", stats, Target::None, || {
+        let tree = trees.to_read()?;
+        let paths = tree.sample(200);
+        let reads = track(&tree.root, &paths)?;
+        medians(201, || verify(&reads), floor::few_stats(&tree.root, &paths)?)
+    })?;
+    card.time(
+        "Witnessed read, against the floor",
+        "six of its eight system calls, and BLAKE3",
+        Target::None,
+        || witnessed_read(trees.to_read()?, floor::read),
+    )
 }
 
 fn one_file(tree: &Tree) -> Result<[f64; 2]> {
@@ -85,12 +99,12 @@ fn whole_tree(tree: &Tree) -> Result<[f64; 2]> {
     medians(61, || verify(&reads), || index.run(&["diff-files", "--quiet"]))
 }
 
-fn witnessed_read(tree: &Tree) -> Result<[f64; 2]> {
+fn witnessed_read(tree: &Tree, peer: fn(&Path) -> Result<blake3::Hash>) -> Result<[f64; 2]> {
     let paths = tree.sample(200);
     let batches = medians(
         201,
         || each(&paths, |path| Ok(drift_witness::read(path)?)),
-        || each(&paths, read_and_hash),
+        || each(&paths, |path| peer(path)),
     )?;
     Ok(batches.map(|batch| batch / paths.len() as f64))
 }

@@ -1,11 +1,15 @@
-//! Many processes on one store.
+//! Many processes, or many scopes, on one store.
 
+use std::path::Path;
 use std::time::Instant;
 use std::{fs, thread};
 
 use crate::Project;
 use crate::support::scorecard::{Scorecard, Target};
-use crate::support::{self, Result};
+use crate::support::timing::medians;
+use crate::support::{self, Result, table};
+
+const STORE: &str = ".drift-witness/store.sqlite";
 
 pub fn rows(card: &mut Scorecard) -> Result {
     card.time(
@@ -13,7 +17,48 @@ pub fn rows(card: &mut Scorecard) -> Result {
         "the median",
         Target::None,
         crowd,
+    )?;
+    card.time(
+        "`verify`, while a process is stopped with the store locked",
+        "unlocked",
+        Target::None,
+        stalled,
+    )?;
+    card.compare(
+        "The store after `scope prune` of 5,000 scopes",
+        "before",
+        Target::AtMost(0.1),
+        table::bytes,
+        prune,
     )
+}
+
+fn stalled() -> Result<[f64; 2]> {
+    let folders = [support::scratch()?, support::scratch()?];
+    let [locked, free] = [fill(folders[0].path(), 1)?, fill(folders[1].path(), 1)?];
+    let holder = rusqlite::Connection::open(locked.0.join(STORE))?;
+    holder.execute_batch("BEGIN EXCLUSIVE")?;
+    medians(11, || locked.verify("0"), || free.verify("0"))
+}
+
+fn prune() -> Result<[f64; 2]> {
+    let folder = support::scratch()?;
+    let project = fill(folder.path(), 5000)?;
+    let size = || fs::metadata(project.0.join(STORE)).map(|it| it.len() as f64);
+    let before = size()?;
+    support::settle();
+    project.run(&["scope", "prune", "--older-than", "1s"], "")?;
+    Ok([size()?, before])
+}
+
+/// A project whose scopes each hold 200 files.
+fn fill(root: &Path, scopes: usize) -> Result<Project> {
+    let files = Vec::from_iter((0..200).map(|file| format!("{file}.txt")));
+    files.iter().try_for_each(|file| fs::write(root.join(file), file))?;
+    support::settle();
+    let project = Project::at(root)?;
+    (0..scopes).try_for_each(|scope| project.track(&scope.to_string(), &files).map(drop))?;
+    Ok(project)
 }
 
 fn crowd() -> Result<[f64; 2]> {

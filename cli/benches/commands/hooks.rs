@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::Project;
 use crate::support::scorecard::{Scorecard, Target};
-use crate::support::timing::{medians, medians_after};
+use crate::support::timing::{medians, medians_after, time};
 use crate::support::{self, Result};
 
 pub const BEFORE: &str = "PreToolUse";
@@ -61,7 +61,29 @@ pub fn rows(card: &mut Scorecard) -> Result {
             fs::write(session.project.0.join(name), text)?;
         }
         medians(21, || session.read("large"), || session.read("tenth"))
-    })
+    })?;
+    let name = "Hook after a command, once a 12 MB CSV that was read has been regenerated";
+    card.time(name, "the first, which works out the change", Target::None, regenerated)
+}
+
+fn regenerated() -> Result<[f64; 2]> {
+    let (Session { project, _folder }, mut random) =
+        (Session::start()?, fastrand::Rng::with_seed(1));
+    let mut generate = || {
+        let row = |row| format!("2027-01-02,sensor-{},{}\n", row % 1000, random.u32(..90_000));
+        let text = String::from_iter((0..440_000).map(row));
+        fs::write(project.0.join("data.csv"), &text).map(|()| text)
+    };
+    let head = String::from_iter(generate()?.split_inclusive('\n').take(3));
+    let input = json!({ "command": "head -3 data.csv" });
+    send(&project, AFTER, "Bash", &input, &json!({ "stdout": head, "stderr": "" }))?;
+    generate()?;
+    support::settle();
+    let first = time(|| match command(&project, AFTER, "ls") {
+        Err(said) if said.to_string().contains("data.csv") => Ok(()),
+        said => Err(format!("the change was not told: {said:?}").into()),
+    })?;
+    Ok([medians(21, || command(&project, AFTER, "ls"), || Ok(()))?[0], first])
 }
 
 struct Session {
