@@ -39,7 +39,7 @@ pub struct LogEntry {
     pub more: usize,
 }
 
-/// What a [`LogEntry`] records.
+/// What a [`LogEntry`] records. That page has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -2,7 +2,7 @@
 
 use super::{Replacements, Role};
 
-/// A run of kept, removed and added lines in a patch.
+/// A run of kept, removed and added lines in a patch. [`patch`](crate::patch) has an example.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Chunk {
     /// A line somewhere above it.

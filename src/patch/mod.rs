@@ -34,7 +34,7 @@ enum Role {
     Added,
 }
 
-/// What a patch does to one file.
+/// What a patch does to one file. [`patch`](crate::patch) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Section {
     /// Creates the file, or replaces all of it.

@@ -33,7 +33,7 @@ pub struct Diagnosis {
     pub problems: Vec<String>,
 }
 
-/// One set of installed hooks, in a [`Diagnosis`].
+/// One set of installed hooks, in a [`Diagnosis`]. [`Hooks`](super::Hooks) has an example.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Installation {

@@ -13,7 +13,7 @@ pub struct Applied {
     pub files: Vec<FileChange>,
 }
 
-/// What a batch did to one file.
+/// What a batch did to one file. [`Batch`](super::Batch) has an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct FileChange {
@@ -29,7 +29,7 @@ pub struct FileChange {
     pub notice: Option<Change>,
 }
 
-/// One version of a file.
+/// One version of a file, in a [`FileChange`]. [`Batch`](super::Batch) has an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Content {
