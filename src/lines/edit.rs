@@ -133,19 +133,23 @@ impl View {
         let differences = self.differences(&edit.base);
         let changed = content.filter(|_| !differences.is_empty());
         let surroundings = changed.and_then(|content| Places::new(self, &edit.base, content));
-        let (mut places, mut indexes) = (HashMap::with_capacity(edit.splices.len()), None);
+        let (mut twins, mut indexes) = (HashMap::new(), None);
         let (mut located, mut unseen) = (Vec::new(), Vec::<RangeInclusive<usize>>::new());
         for splice in &edit.splices {
             let own = edit.base.lines.get(splice.lines.clone()).ok_or(Blocked::Changed)?;
             let mut start = aligned(&differences, &splice.lines);
             if !differences.is_empty() && !own.is_empty() {
-                let (believed, present, first) = *places.entry(own).or_insert_with(|| {
+                let (believed, present, first) = twins.get(own).copied().unwrap_or_else(|| {
                     let [believed, present] = &*indexes.get_or_insert_with(|| {
                         [&self.lines, &edit.base.lines].map(|lines| Index::of(lines, edit))
                     });
                     let count = |index: &Index<'_>| index.occurrences(own).count();
                     (count(believed), count(present), believed.occurrences(own).next())
                 });
+                // Counting again for each of many twins would take quadratic time.
+                if present > 1 {
+                    twins.insert(own, (believed, present, first));
+                }
                 // With a twin of these lines gone, the edit may have been meant for the twin.
                 if believed > present {
                     return Err(Blocked::Changed);

@@ -50,14 +50,14 @@ impl ReadSet {
     pub fn adopt_write(&self, path: impl ToSubject, content: impl AsRef<[u8]>) -> Result<()> {
         let mut file = self.snapshot(path)?;
         file.accept_version(content.as_ref(), ..)?;
-        self.note_own_name(&self.root().join(file.subject().as_str()), true)
+        self.note_own_names(&[(self.root().join(file.subject().as_str()), true)])
     }
 
     /// As [`ReadSet::adopt_write`], for a file that the host itself removed.
     pub fn adopt_remove(&self, path: impl ToSubject) -> Result<()> {
         let mut file = self.snapshot(path)?;
         file.accept_absence()?;
-        self.note_own_name(&self.root().join(file.subject().as_str()), false)
+        self.note_own_names(&[(self.root().join(file.subject().as_str()), false)])
     }
 
     /// Adds a witness that was taken alone, such as a [`Reader`](crate::Reader)'s. It counts as a read.

@@ -31,8 +31,8 @@ pub(super) struct Index(Mutex<Known>);
 
 #[derive(Default)]
 struct Known {
-    /// The sorted hashes of a page's keys, by the page's version.
-    pages: HashMap<u64, Box<[u32]>>,
+    /// The hashes of a page's keys, by the page's version.
+    pages: HashMap<u64, HashSet<u32>>,
     /// The names without symlinks that a set in memory has looked up, where they differ.
     /// A stored scope has them in its records.
     real_names: HashMap<Subject, Option<Subject>>,
@@ -68,21 +68,20 @@ impl ReadSet {
             known.pages.retain(|version, _| versions.contains(version));
         }
         let hashes = Vec::from_iter(wanted.iter().map(|key| key.short()));
-        let is_hit = |keys: &[u32]| hashes.iter().any(|hash| keys.binary_search(hash).is_ok());
-        pages.retain(|page| known.pages.get(&page.version()).is_none_or(|keys| is_hit(keys)));
+        let is_hit = |keys: &HashSet<u32>| hashes.iter().any(|hash| keys.contains(hash));
+        pages.retain(|page| known.pages.get(&page.version()).is_none_or(is_hit));
         let scanned = scan(&pages, |records| {
             let keys = |record| self.keys(record, &known);
             let hits = records.iter().filter(|it| keys(it).any(|key| wanted.contains(&key)));
             let hits = Vec::from_iter(hits.cloned());
             // A page with a hit is about to change, or to have its names looked up.
             let rest = if hits.is_empty() { records } else { &[] };
-            (hits, Box::from_iter(rest.iter().flat_map(keys).map(Key::short)))
+            (hits, Vec::from_iter(rest.iter().flat_map(keys).map(Key::short)))
         })?;
         let mut found = Vec::new();
-        for (page, (hits, mut keys)) in pages.iter().zip(scanned) {
-            keys.sort_unstable();
+        for (page, (hits, keys)) in pages.iter().zip(scanned) {
             match hits.is_empty() {
-                true => known.pages.insert(page.version(), keys),
+                true => known.pages.insert(page.version(), HashSet::from_iter(keys)),
                 false => known.pages.remove(&page.version()),
             };
             found.extend(hits);

@@ -1,6 +1,6 @@
 //! Taking the set's own creates and removes into its listings and globs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::ReadSet;
@@ -11,25 +11,27 @@ use crate::sys::{self, real_entry, real_path};
 use crate::{Result, Subject};
 
 impl ReadSet {
-    /// Adds or drops one name in the set's listings, and leaves everyone else's changes as drift.
-    pub(crate) fn note_own_name(&self, path: &Path, created: bool) -> Result<()> {
-        let listings = self.listings()?;
+    /// Adds or drops these names in the set's listings, and leaves everyone else's changes as drift.
+    /// Each comes with whether it now exists.
+    pub(crate) fn note_own_names(&self, paths: &[(PathBuf, bool)]) -> Result<()> {
+        let listings = if paths.is_empty() { Vec::new() } else { self.listings()? };
         if listings.is_empty() {
             return Ok(());
         }
-        let Ok(entry) = (if created { real_path(path) } else { real_entry(path) }) else {
-            return Ok(());
+        let entry = |(path, exists): &(PathBuf, bool)| {
+            Some((if *exists { real_path(path) } else { real_entry(path) }.ok()?, *exists))
         };
-        self.storage.amend(&listings, &mut |_, record| {
-            let record = record?;
-            let names = match created {
-                true => self.with_entry(&record, &entry),
-                false => self.without_entry(&record, &entry),
+        let entries = Vec::from_iter(paths.iter().filter_map(entry));
+        let take_in = |record: Record, (entry, exists): &(PathBuf, bool)| {
+            let names = match exists {
+                true => self.with_entry(&record, entry),
+                false => self.without_entry(&record, entry),
             };
-            let Some(names) = names else { return Some(record) };
+            let Some(names) = names else { return record };
             let seen = Seen::Bytes { digest: names.digest(), token: Token::NONE };
-            Some(Record { seen, detail: Detail::Names(Arc::new(names)), ..record })
-        })
+            Record { seen, detail: Detail::Names(Arc::new(names)), ..record }
+        };
+        self.storage.amend(&listings, &mut |_, record| Some(entries.iter().fold(record?, take_in)))
     }
 
     /// They sort after every file, so only the last pages are read.

@@ -43,25 +43,49 @@ impl ReadSet {
         known: &[Record],
         next: impl Fn(&Subject, Option<&Record>) -> Result<Record>,
     ) -> Result<Vec<Record>> {
-        let others = known.iter().map(|record| &record.subject).filter(|other| *other != subject);
-        let revise = |alias: &Subject| {
-            let held = known.iter().find(|record| record.subject == *alias);
-            // An alias that is new to the set knows what the others do.
-            let inherited = held.or(known.first()).map(|record| record.renamed(alias));
-            let mut revised = next(alias, inherited.as_ref())?;
-            if held.is_some_and(|held| held.says_the_same_as(&revised)) {
-                return Ok(revised);
+        let revised =
+            self.revise_each(&[(subject, known)], |_, alias, earlier| next(alias, earlier));
+        Ok(revised?.pop().unwrap_or_default())
+    }
+
+    /// As [`ReadSet::revise`] for several files, in one atomic step. `next` is told which it is on.
+    pub(super) fn revise_each(
+        &self,
+        files: &[(&Subject, impl AsRef<[Record]>)],
+        next: impl Fn(usize, &Subject, Option<&Record>) -> Result<Record>,
+    ) -> Result<Vec<Vec<Record>>> {
+        let (mut revised, mut changes) = (vec![Vec::new(); files.len()], Vec::new());
+        for (file, (subject, known)) in files.iter().enumerate() {
+            let known = known.as_ref();
+            let others =
+                known.iter().map(|record| &record.subject).filter(|other| other != subject);
+            for alias in others.chain([*subject]) {
+                let held = known.iter().find(|record| record.subject == *alias);
+                // An alias that is new to the set knows what the others do.
+                let inherited = held.or(known.first()).map(|record| record.renamed(alias));
+                let mut record = next(file, alias, inherited.as_ref())?;
+                if held.is_none_or(|held| !held.says_the_same_as(&record)) {
+                    self.resolve(&mut record)?;
+                    changes.push((file, revised[file].len(), alias, held));
+                }
+                revised[file].push(record);
             }
-            self.put(revised.clone(), |latest, record| {
-                // Another call may have recorded other lines of this file since `known` was loaded.
-                let raced = latest.filter(|latest| Some(latest) != held);
-                revised =
-                    raced.and_then(|latest| next(alias, Some(&latest)).ok()).unwrap_or(record);
-                revised.clone()
+        }
+        let subjects = Vec::from_iter(changes.iter().map(|(_, _, alias, _)| Subject::clone(alias)));
+        if !subjects.is_empty() {
+            self.storage.amend(&subjects, &mut |position, latest| {
+                let (file, at, alias, held) = changes[position];
+                let revised = &mut revised[file][at];
+                Some(join(latest, revised.clone(), |latest, record| {
+                    // Another call may have recorded other lines of this file since `known` was loaded.
+                    let raced = latest.filter(|latest| Some(latest) != held);
+                    *revised =
+                        raced.and_then(|it| next(file, alias, Some(&it)).ok()).unwrap_or(record);
+                    revised.clone()
+                }))
             })?;
-            Ok(revised)
-        };
-        others.chain([subject]).map(revise).collect()
+        }
+        Ok(revised)
     }
 
     /// A set has one record of a name, and could check it in only one of two places.

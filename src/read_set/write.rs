@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::io::{self, Read};
+use std::path::PathBuf;
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use super::ReadSet;
@@ -125,8 +126,8 @@ impl ReadSet {
             landed.known = aliases_of_base.take();
         }
         let record = || {
-            let next = self.note_write(&landed, base.is_some())?;
-            self.note_name(&landed).map(|()| next)
+            let next = self.note_writes(&[&landed], base.is_some())?.swap_remove(0);
+            self.note_own_names(self.changed_name(&landed).as_slice()).map(|()| next)
         };
         let next = record().map_err(|error| {
             Error::new(
@@ -175,30 +176,31 @@ impl ReadSet {
         }
     }
 
-    /// Takes in the set's own write, under every alias, and returns the subject's new record.
-    pub(super) fn note_write(&self, landed: &Landed, counts_as_read: bool) -> Result<Record> {
-        let (root, subject) = (self.sources.root(), &landed.subject);
-        // Removing one link leaves the file under its other names.
-        let is_affected = |other: &Subject| {
-            landed.after.digest.is_some() || !root.locate(other.as_str()).exists()
+    /// Takes in the set's own writes, under every alias, and returns each subject's new record.
+    pub(super) fn note_writes(&self, all: &[&Landed], counts_as_read: bool) -> Result<Vec<Record>> {
+        let affected = |landed: &Landed| {
+            // Removing one link leaves the file under its other names.
+            let is_affected = |Record { subject, .. }: &&Record| {
+                *subject == landed.subject
+                    || landed.after.digest.is_some()
+                    || !self.sources.root().locate(subject.as_str()).exists()
+            };
+            Vec::from_iter(landed.known.iter().filter(is_affected).cloned())
         };
-        let mut known = landed.known.clone();
-        known.retain(|record| record.subject == *subject || is_affected(&record.subject));
-        let mut revised = self.revise(subject, &known, |alias, earlier| {
-            let has_changed = |earlier: &Record| earlier.drift(&landed.before).is_some();
+        let files = Vec::from_iter(all.iter().map(|landed| (&landed.subject, affected(landed))));
+        let revised = self.revise_each(&files, |file, alias, earlier| {
+            let has_changed = |earlier: &Record| earlier.drift(&all[file].before).is_some();
             let read_twice = counts_as_read && earlier.is_some_and(has_changed);
-            let next = landed.advance(alias, earlier.cloned())?;
+            let next = all[file].advance(alias, earlier.cloned())?;
             Ok(Record { read_twice: read_twice || next.read_twice, ..next })
         })?;
-        revised.pop().map_or_else(|| landed.advance(subject, None), Ok)
+        Ok(revised.into_iter().filter_map(|mut aliases| aliases.pop()).collect())
     }
 
-    /// Takes a name that a write has added or removed into the listings.
-    pub(super) fn note_name(&self, landed: &Landed) -> Result<()> {
+    /// The path that a write has added or removed, if it has, and whether it now exists.
+    pub(super) fn changed_name(&self, landed: &Landed) -> Option<(PathBuf, bool)> {
         let exists = landed.after.digest.is_some();
-        match landed.subject.as_path().filter(|_| landed.before.digest.is_some() != exists) {
-            Some(path) => self.note_own_name(&self.sources.root().locate(path), exists),
-            None => Ok(()),
-        }
+        let path = landed.subject.as_path().filter(|_| landed.before.digest.is_some() != exists)?;
+        Some((self.sources.root().locate(path).into(), exists))
     }
 }

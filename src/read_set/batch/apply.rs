@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Action, Applied, Batch, Name};
 use crate::evidence::{Detail, Reading, Record, Seen};
-use crate::guard::{Done, Edit, Intent, Mode, Step, Writer};
+use crate::guard::{Done, Edit, Intent, Landed, Mode, Step, Writer};
 use crate::verdict::HeldBy;
 use crate::{Change, Error, ErrorKind, ReadSet, Result, Subject};
 
@@ -102,29 +102,26 @@ impl ReadSet {
                 landed.known.retain(|record| !is_others(record));
             }
         }
-        let mut order: Vec<_> = done.names.iter().enumerate().collect();
+        let (unread, mut read): (Vec<_>, Vec<_>) =
+            done.names.iter().enumerate().partition(|(_, landed)| landed.is_unread());
         // A symlink may have been written through, and then removed.
-        order.sort_by_key(|(_, landed)| landed.after.digest.is_none());
+        read.sort_by_key(|(_, landed)| landed.after.digest.is_none());
+        let next = if mode == Mode::DryRun {
+            let next = |it: &Landed| it.advance(&it.subject, it.known.first().cloned());
+            read.iter().map(|(_, landed)| next(landed)).collect::<Result<_>>()?
+        } else {
+            for record in unread.iter().flat_map(|(_, landed)| &landed.known) {
+                self.forget(&record.subject)?;
+            }
+            let next = self.note_writes(&Vec::from_iter(read.iter().map(|it| it.1)), false)?;
+            let folders = done.folders.iter().map(|folder| (folder.clone(), true));
+            let files = done.names.iter().filter_map(|landed| self.changed_name(landed));
+            self.note_own_names(&Vec::from_iter(folders.chain(files)))?;
+            next
+        };
         let mut notices = vec![None; done.names.len()];
-        for (position, landed) in order {
-            let next = match (landed.is_unread(), mode) {
-                (true, Mode::DryRun) => continue,
-                (true, _) => {
-                    for record in &landed.known {
-                        self.forget(&record.subject)?;
-                    }
-                    continue;
-                }
-                (false, Mode::DryRun) => {
-                    landed.advance(&landed.subject, landed.known.first().cloned())?
-                }
-                (false, _) => self.note_write(landed, false)?,
-            };
+        for ((position, landed), next) in read.into_iter().zip(next) {
             notices[position] = landed.notice(&next, HeldBy::Set);
-        }
-        if mode != Mode::DryRun {
-            done.folders.iter().try_for_each(|folder| self.note_own_name(folder, true))?;
-            done.names.iter().try_for_each(|landed| self.note_name(landed))?;
         }
         Ok(notices)
     }
