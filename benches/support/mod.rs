@@ -10,6 +10,8 @@ pub mod text;
 pub mod timing;
 pub mod tree;
 
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, thread};
 
@@ -36,6 +38,31 @@ pub fn scratch() -> Result<TempDir> {
     Ok(tempfile::tempdir_in(parent)?)
 }
 
+/// Folders for rows that create many files, none of which is deleted until this is dropped.
+///
+/// For a minute after a delete, ext4 without a journal steps over that inode at every create.
+#[derive(Default)]
+pub struct Scratch(OnceCell<TempDir>);
+
+impl Scratch {
+    /// The first call waits out earlier deletes.
+    pub fn folder(&self) -> Result<PathBuf> {
+        let fresh = scratch()?;
+        if self.0.get().is_none() {
+            flush(fresh.path())?;
+            thread::sleep(Duration::from_secs(62));
+        }
+        Ok(tempfile::tempdir_in(self.0.get_or_init(|| fresh))?.keep())
+    }
+}
+
+/// Makes `root` a project, and returns its config. Its state stays out of the checkout's `.git`.
+pub fn configure(root: &Path) -> Result<PathBuf> {
+    let state = if root.join(".git").exists() { "" } else { "state = '.drift-witness'" };
+    let config = root.join("drift-witness.toml");
+    Ok(fs::write(&config, state).map(|()| config)?)
+}
+
 /// Waits until everything written so far is old enough for its stamp to earn trust.
 pub fn settle() {
     thread::sleep(Duration::from_millis(3200));
@@ -43,7 +70,7 @@ pub fn settle() {
 
 /// Writes back what the setup left dirty, so that no measurement waits for it.
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-pub fn flush(folder: &std::path::Path) -> Result {
+pub fn flush(folder: &Path) -> Result {
     #[cfg(target_os = "linux")]
     rustix::fs::syncfs(fs::File::open(folder)?)?;
     Ok(())

@@ -22,22 +22,24 @@ pub fn rows(card: &mut Scorecard) -> Result {
         ("edit every one of 20,000 lines, beside a foreign change", 20_000, edit_every_line),
         ("verify a regenerated CSV of 400,000 lines", 400_000, regenerated),
     ];
+    let scratch = support::Scratch::default();
     for (name, size, shape) in shapes {
-        let measure = |size, open: fn(&Path) -> Result<ReadSet>| -> Result<f64> {
-            let round = |_| {
-                let folder = support::scratch()?;
-                shape(&open(folder.path())?, size)
-            };
-            Ok(median((0..3).map(round).collect::<Result<_>>()?).ok_or("no rounds")?)
+        let measure = |open: fn(&Path) -> Result<ReadSet>| {
+            let mut samples = [Vec::new(), Vec::new()];
+            for round in 0..10 {
+                let size = [size, size / 10][round % 2];
+                samples[round % 2].push(shape(&open(&scratch.folder()?)?, size)?);
+            }
+            Ok(samples.map(|samples| median(samples).unwrap_or(f64::NAN)))
         };
         let in_memory = |root: &Path| Ok(ReadSet::new(root)?);
-        card.time(&format!("Growth: {name}"), "a tenth", TENFOLD, || {
-            Ok([measure(size, in_memory)?, measure(size / 10, in_memory)?])
-        })?;
+        card.time(&format!("Growth: {name}"), "a tenth", TENFOLD, || measure(in_memory))?;
         #[cfg(feature = "store")]
         card.time(&format!("Growth in a stored scope: {name}"), "a tenth", TENFOLD, || {
-            let stored = |root: &Path| Ok(drift_witness::Project::init(root)?.scope("work")?);
-            Ok([measure(size, stored)?, measure(size / 10, stored)?])
+            let stored = |root: &Path| {
+                Ok(drift_witness::Project::open(support::configure(root)?)?.scope("work")?)
+            };
+            measure(stored)
         })?;
     }
     #[cfg(feature = "store")]
@@ -119,7 +121,7 @@ fn values() -> Result<[f64; 2]> {
     use drift_witness::{Project, Subject};
     const COUNT: usize = 5000;
     let folder = support::scratch()?;
-    let project = Project::init(folder.path())?;
+    let project = Project::open(support::configure(folder.path())?)?;
     let manifest = project.manifest();
     names(COUNT, "#").try_for_each(|name| fs::write(project.root().join(&name), name))?;
     let together = time(|| {

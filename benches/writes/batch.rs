@@ -8,19 +8,17 @@ use fastrand::Rng;
 
 use crate::support::scorecard::{Scorecard, Target};
 use crate::support::timing::medians;
-use crate::support::{self, Result, text};
+use crate::support::{self, Result, Scratch, text};
 
 const FILES: usize = 50;
 
-pub fn print() -> Result {
-    let (scratch, mut card) = (support::scratch()?, Scorecard::default());
+pub fn rows(card: &mut Scorecard, scratch: &Scratch) -> Result {
     for (folders, layout) in [(1, "one folder"), (10, "ten folders")] {
         let work = format!("A batch of {FILES} files of 6 kB, in {layout}");
         card.time(&work, "a guarded write of each", Target::Faster(2.0), || {
-            measure(&tempfile::tempdir_in(&scratch)?.keep(), folders)
+            measure(&scratch.folder()?, folders)
         })?;
     }
-    card.print();
     Ok(())
 }
 

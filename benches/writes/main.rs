@@ -12,8 +12,10 @@ mod support;
 
 fn main() -> support::Result {
     if support::is_benchmarking() {
-        speed::print()?;
-        batch::print()?;
+        let (mut card, scratch) = Default::default();
+        batch::rows(&mut card, &scratch)?;
+        speed::rows(&mut card, &scratch)?;
+        card.print();
         race::print()?;
     }
     Ok(())

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use crate::plain;
 use crate::support::scorecard::{Scorecard, Target};
 use crate::support::timing::medians;
-use crate::support::{self, Result, text};
+use crate::support::{self, Result, Scratch, text};
 
 /// One write. It changes the first line, and is given whole and as an edit.
 struct Step<'a> {
@@ -20,15 +20,12 @@ struct Step<'a> {
 
 type Writer = Box<dyn FnMut(Step<'_>) -> Result>;
 
-pub fn print() -> Result {
-    // Nothing is deleted until the end: ext4 can be slow to create files just after many have gone.
-    let scratch = support::scratch()?;
-    let mut card = Scorecard::default();
+pub fn rows(card: &mut Scorecard, scratch: &Scratch) -> Result {
     for (verb, is_edit) in [("write", false), ("edit", true)] {
         let mut row = |through: &str, writer: &dyn Fn(&Path, &Path) -> Result<Writer>| {
             let work = format!("Guarded {verb}, 6 kB, {through}");
             card.time(&work, "write, fsync, rename, fsync", Target::AtMost(1.5), || {
-                measure(&tempfile::tempdir_in(&scratch)?.keep(), writer)
+                measure(&scratch.folder()?, writer)
             })
         };
         row("from a `Witness`", &|_, target| witness(target, is_edit))?;
@@ -37,7 +34,6 @@ pub fn print() -> Result {
             set(root, target, 10_000, is_edit)
         })?;
     }
-    card.print();
     Ok(())
 }
 

@@ -47,7 +47,7 @@ struct Project(PathBuf);
 
 impl Project {
     fn at(root: &Path) -> Result<Project> {
-        fs::write(root.join("drift-witness.toml"), "")?;
+        support::configure(root)?;
         Ok(Project(root.to_owned()))
     }
 

@@ -45,7 +45,8 @@ pub fn rows(card: &mut Scorecard) -> Result {
         on_tree(track)
     })?;
     card.time("`verify`, 200 files, a thousand scopes", "one scope", Target::None, many_scopes)?;
-    card.time("`write`, 6 kB", "`/bin/true`", Target::None, write)
+    card.time("`write`, 6 kB", "`/bin/true`", Target::None, write)?;
+    card.time("`apply`, 50 files of 6 kB", "a `write` of each", Target::Faster(2.0), apply)
 }
 
 fn some_files(project: &Project, tree: &Tree) -> Result<[f64; 2]> {
@@ -123,4 +124,18 @@ fn write() -> Result<[f64; 2]> {
     let ours =
         || project.run(&["--scope", "a", "write", "f"], &support::text::source(&mut random, 6000));
     medians(201, ours, || project.run_program("/bin/true", &[], ""))
+}
+
+fn apply() -> Result<[f64; 2]> {
+    let folders = [support::scratch()?, support::scratch()?];
+    let [ours, peer] = [Project::at(folders[0].path())?, Project::at(folders[1].path())?];
+    let (body, names) = (support::text::source(&mut fastrand::Rng::with_seed(1), 6000), 0..50);
+    let text = || format!("{}\n{body}", fastrand::u64(..));
+    let step =
+        |name| format!("{}\n", json!({ "op": "write", "path": format!("{name}"), "text": text() }));
+    let write =
+        |name: u32| peer.run(&["--scope", "a", "write", &name.to_string()], &text()).map(drop);
+    let as_one =
+        || ours.run(&["--scope", "a", "apply"], &String::from_iter(names.clone().map(step)));
+    medians(21, as_one, || names.clone().try_for_each(write))
 }
