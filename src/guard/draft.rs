@@ -275,7 +275,7 @@ impl<'a> Draft<'a> {
     fn require_seen_whole(&mut self, index: usize) -> Result<()> {
         let writer = self.writer;
         let (now, known) = self.view_as_read(index)?;
-        writer.require(known, |record| record.allows_overwrite(now))
+        writer.require_seen(known, now, |record| record.allows_overwrite(now))
     }
 
     fn edit(&mut self, index: usize, edit: Edit<'_>) -> Result<()> {
@@ -290,7 +290,7 @@ impl<'a> Draft<'a> {
         }
         let edited =
             Edited::new(content, &replacements?).ok_or_else(|| lines::too_large(&subject))?;
-        writer.require(known, |record| record.allows_edit(now, &edited.splices, true))?;
+        writer.require_seen(known, now, |record| record.allows_edit(now, &edited.splices, true))?;
         let file = self.file_to_change(index)?;
         file.content = Some(edited.content.into());
         if let Some(edits) = &mut file.edits {

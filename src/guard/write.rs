@@ -173,6 +173,21 @@ impl Writer<'_> {
         known.iter().try_for_each(rule).map_err(|change| self.refuse(change))
     }
 
+    /// As [`Writer::require`], but lines of an unchanged file need only have been seen under one name.
+    pub(super) fn require_seen(
+        &self,
+        known: &[Record],
+        now: &Reading,
+        rule: impl Fn(&Record) -> Result<(), Change>,
+    ) -> Result<()> {
+        let is_unchanged =
+            known.len() > 1 && known.iter().all(|record| record.drift(now).is_none());
+        match is_unchanged && known.iter().any(|record| rule(record).is_ok()) {
+            true => Ok(()),
+            false => self.require(known, rule),
+        }
+    }
+
     pub(super) fn refuse(&self, mut change: Change) -> Error {
         name_unfinished_copy(self.files, &mut change);
         change.held_by = self.held_by;

@@ -48,6 +48,16 @@ impl ReadSet {
         Ok(reals.iter().map(|real| by_real.get(real).cloned().unwrap_or_default()).collect())
     }
 
+    /// Whether both names lead to one file now.
+    pub(super) fn is_alias(&self, one: &Subject, other: &Subject) -> bool {
+        let stamp = |name: &Subject| {
+            Some(sys::stat(&self.sources.root().locate(name.as_str())).ok()?.stamp)
+        };
+        one == other
+            || self.real_now(one) == self.real_now(other)
+            || stamp(one).zip(stamp(other)).is_some_and(|(one, other)| one.is_same_file(&other))
+    }
+
     fn real_now(&self, subject: &Subject) -> Subject {
         self.sources.root().real(subject).unwrap_or_else(|| subject.clone())
     }

@@ -101,6 +101,9 @@ impl ReadSet {
             if !landed.known.iter().all(is_others) {
                 landed.known.retain(|record| !is_others(record));
             }
+            if mode != Mode::DryRun && landed.after.digest.is_some() {
+                landed.known.retain(|record| self.is_alias(&record.subject, &landed.subject));
+            }
         }
         let (unread, mut read): (Vec<_>, Vec<_>) =
             done.names.iter().enumerate().partition(|(_, landed)| landed.is_unread());

@@ -96,3 +96,34 @@ fn a_journal_that_is_damaged_or_newer_is_named_and_kept() {
         );
     }
 }
+
+#[test]
+fn a_name_that_gets_another_file_leaves_the_records_of_its_old_one_alone() {
+    for is_moved in [true, false] {
+        let (folder, set) = read_files(&[]);
+        folder.symlink("link", "f");
+        folder.put("unread", "other");
+        let mut batch = Batch::new();
+        batch.remove("link");
+        if is_moved {
+            batch.rename("unread", "link")
+        } else {
+            batch.create("link", "other")
+        };
+        set.apply(&batch).unwrap();
+        assert_fresh(&set);
+        folder.put("f", "changed");
+        assert_eq!(set.verify().findings()[0].kind(), "modified");
+    }
+}
+
+#[test]
+fn a_whole_read_under_one_name_makes_up_for_a_part_under_another() {
+    let folder = Folder::new();
+    let set = folder.set();
+    folder.symlink("link", "f");
+    set.read_lines("link", 1..=1).unwrap();
+    set.read_to_string("f").unwrap();
+    set.write("f", "mine").unwrap();
+    assert_fresh(&set);
+}
