@@ -131,7 +131,9 @@ impl Outline {
             let text = line.unwrap_or_default().trim_ascii();
             let indent = line.map_or(0, |line| line.len() - line.trim_ascii_start().len());
             let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-            let is_bracketed = text.starts_with(b"[") && text.ends_with(b"]");
+            let uncommented = text.split(|byte| b"#;".contains(byte)).next().unwrap_or(text);
+            let is_bracketed = text.starts_with(b"[")
+                && [text, uncommented.trim_ascii_end()].iter().any(|text| text.ends_with(b"]"));
             let is_section = indent == 0 && (is_bracketed || text.starts_with(b"## "));
             let is_remark = text.is_empty() || text.starts_with(b"#") || text.starts_with(b"//");
             if line.is_none() || is_section {
@@ -141,9 +143,11 @@ impl Outline {
                 blocks.truncate(blocks.partition_point(|(_, outer)| *outer < indent));
             }
             parents.push(blocks.last().map(|block| block.0).or(section.map(|section| section.0)));
+            let opens_block =
+                text.starts_with(b"- ") || text.last().is_some_and(|it| b"{[(:>".contains(it));
             if is_section {
                 section = Some((index, is_bracketed));
-            } else if !is_remark && text.last().is_some_and(|last| b"{[(:>".contains(last)) {
+            } else if !is_remark && opens_block {
                 blocks.push((index, indent));
             }
         }

@@ -36,6 +36,8 @@ fn a_line_that_is_now_under_another_heading_is_not_the_one_that_was_read() {
         ("prod:\n  web:\n    n = 2\n", "prod:\n  web:\n    m = 1\nstaging:\n  web:\n    n = 2\n"),
         ("\"prod\": {\n n = 2\n}\n", "\"prod\": {\n}\n\"staging\": {\n n = 2\n}\n"),
         ("def a():\n n = 2\n", "def a():\n pass\ndef b():\n n = 2\n"),
+        ("[prod] # live\nn = 2\n", "[prod] # live\n[staging] ; new\nn = 2\n"),
+        ("- name: prod\n  n = 2\n", "- name: prod\n- name: staging\n  n = 2\n"),
         ("## Prod\nn = 2\n", "## Prod\nnone\n## Staging\nn = 2\n"),
     ] {
         assert!(!lands(read, now, "n = 2"), "{now}");
