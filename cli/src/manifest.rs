@@ -41,7 +41,10 @@ pub fn derive(session: &Session, derive: &Derive) -> Result<Exit> {
         }
     })?;
     for input in plan.absent_inputs().take(10) {
-        session.output.remark(format_args!("{input} does not exist, so its absence is the input."));
+        session.output.remark(format_args!(
+            "{}, so its absence is the input.",
+            crate::output::missing(input)
+        ));
     }
     if let Some(program) = derive.command.first() {
         let status = child::supervise(child::command(session, &derive.command), None)?;

@@ -193,3 +193,11 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn lines<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join("\n")
 }
+
+/// Says of a subject that there is nothing to it.
+pub fn missing(subject: &drift_witness::Subject) -> String {
+    match subject.strip_prefix("glob:") {
+        Some(_) => format!("{subject} matches nothing"),
+        None => format!("{subject} does not exist"),
+    }
+}

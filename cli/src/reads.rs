@@ -87,7 +87,7 @@ pub fn track(session: &Session, typed: &[OsString], stdin: bool, null: bool) -> 
     for subject in absent.iter().take(ABSENCES_NAMED) {
         session
             .output
-            .remark(format_args!("{subject} does not exist, so it is tracked as absent."));
+            .remark(format_args!("{}, so it is tracked as absent.", output::missing(subject)));
     }
     if absent.len() > ABSENCES_NAMED {
         session.output.remark(format_args!("So are {} more.", absent.len() - ABSENCES_NAMED));

@@ -120,6 +120,11 @@ pub fn listed(ended_by_nul: bool) -> Result<Vec<(usize, String)>> {
         if !ended_by_nul && text.contains('\r') {
             return Err(wrong("has a CR inside: end lines with LF or CRLF, or pass -z"));
         }
+        if ended_by_nul && item.len() == bytes.len() && text.contains('\n') {
+            return Err(wrong(
+                "has a line end and no NUL: pass -z to both commands, or to neither",
+            ));
+        }
         if !(if ended_by_nul { text } else { text.trim() }).is_empty() {
             items.push((number, text.to_owned()));
         }

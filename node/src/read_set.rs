@@ -1,6 +1,6 @@
 //! The witnesses of one operation, in memory or in a project's store.
 
-use drift_witness::{ReadSet, Result, sources};
+use drift_witness::{ReadSet, Result};
 use napi::bindgen_prelude::External;
 use napi_derive::napi;
 use serde_json::json;

@@ -81,6 +81,12 @@ impl Record {
             == (&other.seen, &other.detail, other.read_twice)
     }
 
+    /// Whether it is of an absence or of a glob with no match, either of which may be a typing error.
+    pub fn is_of_nothing(&self) -> bool {
+        let is_glob = self.subject.strip_prefix(crate::subject::GLOB).is_some();
+        self.seen.digest().is_none_or(|digest| is_glob && digest == Names(Vec::new()).digest())
+    }
+
     pub fn view(&self) -> Option<&View> {
         match &self.detail {
             Detail::Lines(view) => Some(view),

@@ -133,9 +133,9 @@ impl Plan {
         })
     }
 
-    /// The inputs that do not exist. They are recorded as absent, but may be typing errors.
+    /// The inputs that do not exist or match nothing. They are recorded so, but may be typing errors.
     pub fn absent_inputs(&self) -> impl Iterator<Item = &Subject> {
-        let absent = self.inputs.values().filter(|input| input.seen == Seen::Absent);
+        let absent = self.inputs.values().filter(|input| input.is_of_nothing());
         absent.map(|input| &input.subject).filter(|input| !self.values.contains_key(input))
     }
 

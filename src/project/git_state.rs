@@ -17,9 +17,9 @@ pub(super) struct GitState {
 }
 
 impl GitState {
-    /// `None` outside a work tree, and in one whose git folder is gone.
+    /// `None` outside a work tree, and in one whose git folder is gone or is another's.
     pub fn of(root: &Utf8Path) -> Option<GitState> {
-        let layout = Layout::around(root)?;
+        let layout = Layout::around(root).filter(|layout| !layout.is_copy())?;
         super::location::require_trusted(layout.top.join(".git").as_std_path()).ok()?;
         Some(GitState { way: root.strip_prefix(&layout.top).ok()?.to_owned(), layout })
     }
@@ -32,6 +32,10 @@ impl GitState {
     /// The claims, which all worktrees share.
     pub fn claims(&self) -> Utf8PathBuf {
         self.under(&self.layout.common).join("claims")
+    }
+
+    pub fn is_used(&self) -> bool {
+        self.state().exists() || self.claims().exists()
     }
 
     /// Where format 1 kept this project's state, in each worktree.

@@ -131,7 +131,13 @@ impl Location {
             }
         }
         let top = folder.ancestors().find_map(Utf8Path::from_path).and_then(Layout::top_of);
-        Ok(top.map(|top| (Location::with_default_state(None, top.to_owned()), Config::default())))
+        let Some(top) = top else { return Ok(None) };
+        // `git clean` takes a config that is not committed, and must not end its project.
+        let has_state = |root: &&Utf8Path| GitState::of(root).is_some_and(|git| git.is_used());
+        let mut below =
+            folder.ancestors().filter_map(Utf8Path::from_path).take_while(|it| *it != top);
+        let root = below.find(has_state).unwrap_or(top);
+        Ok(Some((Location::with_default_state(None, root.to_owned()), Config::default())))
     }
 
     /// Other state folders that a process started in `folder` could take for this project's.

@@ -25,7 +25,7 @@ pub use snapshot::Snapshot;
 use storage::{Memory, RecordStorage, VersionedPage};
 pub(crate) use verify::Upstream;
 
-use crate::evidence::{Detail, Record, Seen};
+use crate::evidence::{Detail, Record};
 use crate::guard::Progress;
 use crate::sources::Sources;
 use crate::subject::Root;
@@ -189,9 +189,9 @@ impl ReadSet {
         })
     }
 
-    /// The subjects that the set has witnessed as absent, in order.
+    /// The subjects that the set has witnessed as absent, and its globs with no match, in order.
     pub fn absences(&self) -> Result<Vec<Subject>> {
-        self.select(|record| (record.seen == Seen::Absent).then(|| record.subject.clone()))
+        self.select(|record| record.is_of_nothing().then(|| record.subject.clone()))
     }
 
     /// Drops a subject, and says whether the set held it.

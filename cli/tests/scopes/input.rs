@@ -104,3 +104,13 @@ fn what_has_no_bytes_is_refused_without_waiting() {
         sandbox.run(&["read", name]).exits(2).says(name).says(cause);
     }
 }
+
+#[test]
+fn a_glob_with_no_match_is_remarked_on_and_lines_under_z_are_an_error() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["track", "glob:scr/*.c"]).exits(0).says("glob:scr/*.c matches nothing");
+    let mut track = sandbox.program(crate::support::BINARY);
+    crate::support::finish(track.args(["track", "--stdin", "-z"]), "a\nb\n")
+        .exits(2)
+        .says("no NUL");
+}

@@ -95,3 +95,25 @@ fn where_gits_folder_is_read_only_checks_work_and_recording_says_what_to_set() {
     sandbox.put("plan", "new");
     sandboxed("drift-witness verify").exits(1);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_project_in_a_subfolder_outlives_a_config_that_git_clean_takes() {
+    let sandbox = Sandbox::repository();
+    sandbox.put("sub/plan", "1");
+    let script = "git add . && git commit -qm x && cd sub && drift-witness init && drift-witness track plan \
+        && git clean -qfdx && echo 2 > plan && drift-witness track git:HEAD";
+    sandbox.shell(script).exits(0);
+    sandbox.shell("cd sub && drift-witness verify").exits(1).says("plan");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_copy_of_a_linked_worktree_has_scopes_of_its_own() {
+    let sandbox = Sandbox::repository();
+    sandbox.put("plan", "1");
+    let script = "git add . && git commit -qm x && git worktree add -q one && cd one && drift-witness track plan \
+        && cp -a ../one ../two && cd ../two && echo 2 > plan && drift-witness track plan";
+    sandbox.shell(script).exits(0);
+    sandbox.shell("cd one && drift-witness verify").exits(0);
+}

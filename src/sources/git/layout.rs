@@ -38,6 +38,16 @@ impl Layout {
         folder.ancestors().find(|top| top.join(".git/HEAD").exists() || top.join(".git").is_file())
     }
 
+    /// Whether it is a copy of a linked worktree, whose git folder still leads back to the original.
+    #[cfg(feature = "store")]
+    pub fn is_copy(&self) -> bool {
+        let back = || self.own.join(line_of(&self.own.join("gitdir"))?).canonicalize_utf8().ok();
+        // A bind mount gives one worktree two paths.
+        let stamp = |path: Utf8PathBuf| Some(sys::stat(path.as_std_path()).ok()?.stamp);
+        let both = || back().and_then(stamp).zip(stamp(self.top.join(".git")));
+        self.own != self.common && both().is_some_and(|(one, other)| one.inode != other.inode)
+    }
+
     /// The top folder of each worktree of the repository.
     #[cfg(feature = "store")]
     pub fn work_trees(&self) -> Vec<Utf8PathBuf> {
