@@ -82,3 +82,23 @@ fn outside_a_project_it_looks_at_the_users_hooks() {
     let hooks = &diagnosis(&sandbox, "codex", 0)["hooks"][0];
     assert_eq!((&hooks["for_user"], &hooks["report_only"]), (&json!(true), &json!(true)));
 }
+
+#[test]
+fn a_matcher_that_leaves_tools_out_and_a_damaged_store_are_problems() {
+    let sandbox = repository();
+    let handlers = ["./lint", "drift-witness hook claude"]
+        .map(|it| json!({ "type": "command", "command": it }));
+    let settings = json!({ "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": handlers }] } });
+    sandbox.run(&["install", "claude"]).exits(0);
+    let mut narrowed: Value = serde_json::from_str(&sandbox.get(".claude/settings.json")).unwrap();
+    narrowed["hooks"]["PreToolUse"] = settings["hooks"]["PreToolUse"].clone();
+    sandbox.put(".claude/settings.json", narrowed.to_string());
+    sandbox.run(&["doctor"]).exits(1).says("leaves tools out");
+    sandbox.run(&["install", "claude"]).exits(0);
+    sandbox.run(&["doctor"]).exits(0);
+    assert!(sandbox.get(".claude/settings.json").contains("./lint"));
+
+    Client::new("claude", &sandbox).read("f");
+    sandbox.put(".git/drift-witness/store.sqlite", "no store at all");
+    sandbox.run(&["doctor"]).exits(1).says("damaged");
+}

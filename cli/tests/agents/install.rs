@@ -256,3 +256,24 @@ fn the_installed_command_needs_no_path_names_no_home_and_blocks_nothing_when_mis
     std::fs::remove_file(installed).unwrap();
     run(&command.replace("drift-witness", "drift-witness-gone")).exits(0).says("could not run");
 }
+
+#[test]
+#[cfg(unix)]
+fn a_url_a_link_and_an_addition_to_our_command_are_kept_and_a_read_only_file_stops_all() {
+    let (sandbox, file) = (Sandbox::new(), ".claude/settings.json");
+    round_trip(&sandbox, "claude", file, "{\n \"a\":\"http://x\"}");
+
+    sandbox.shell("rm -r .claude && drift-witness install claude && mv .claude/* real").exits(0);
+    sandbox.shell("ln -s ../real .claude/settings.json && drift-witness uninstall claude").exits(0);
+    assert!(sandbox.path(file).is_symlink() && !sandbox.get("real").contains("hook claude"));
+
+    sandbox.run(&["install", "claude"]).exits(0);
+    sandbox.put(file, sandbox.get(file).replacen("}'\"", "}' ; ./mine\"", 1));
+    sandbox.run(&["install", "claude"]).exits(0);
+    assert!(sandbox.get(file).contains("; ./mine"));
+
+    sandbox.put("real", "{}");
+    sandbox.put(".codex/hooks.json", "{}");
+    sandbox.shell("chmod 444 .codex/hooks.json; drift-witness install").exits(2).says("read-only");
+    assert_eq!(sandbox.get("real"), "{}");
+}

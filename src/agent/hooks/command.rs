@@ -45,6 +45,10 @@ impl HookCommand {
     pub fn parse(command: &str, client: &Client) -> Option<HookCommand> {
         let words = shlex::split(command)?;
         let call = words.split(|word| word == "||").next()?;
+        // Ours ends in `|| echo MESSAGE` or `|| exit 1`. More is something that a user has added.
+        if words.len() > call.len() + 3 {
+            return None;
+        }
         let (search_path, call) = match call.first()?.strip_prefix("PATH=") {
             Some(search_path) => (search_path, &call[1..]),
             None => ("$PATH", call),

@@ -66,6 +66,8 @@ impl Client {
         diagnosis.examine(Hooks::new(self).for_user(true), root);
         if !diagnosis.hooks.is_empty() {
             diagnosis.problems.extend(self.switched_off(root));
+            let damage = project.and_then(|project| project.scopes().err());
+            diagnosis.problems.extend(damage.map(|error| error.to_string()));
         }
         diagnosis
     }
@@ -104,7 +106,9 @@ impl Diagnosis {
             return;
         };
         for (event, _) in commands.iter().filter(|(_, command)| command.is_none()) {
-            report(&format!("it has no hook for {event}. {reinstall}"));
+            report(&format!(
+                "it has no hook for {event}, or one that leaves tools out. {reinstall}"
+            ));
         }
         let mut programs =
             commands.iter().filter_map(|(_, it)| Some(it.as_ref()?.find_program(root)));

@@ -111,7 +111,17 @@ impl Hooks {
         };
         let (reads, old) = read(&path)?;
         let old = old.map(decode).transpose().map_err(left_alone)?;
-        let text = change(old.as_deref()).map_err(left_alone)?;
+        let mut text = change(old.as_deref()).map_err(left_alone)?;
+        // Removing a link, as to a folder of dotfiles, would leave the hooks in its file.
+        if old.is_some()
+            && path.is_symlink()
+            && matches!(self.client.settings.format, Format::Json(_))
+        {
+            text.get_or_insert_with(|| "{}\n".into());
+        }
+        if text != old && path.metadata().is_ok_and(|it| it.permissions().readonly()) {
+            return Err(left_alone("it is read-only".into()));
+        }
         Ok(SettingsEdit {
             is_change: text != old,
             text,

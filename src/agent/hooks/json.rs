@@ -187,9 +187,22 @@ fn start_with_space(text: &str, node: &Node) -> usize {
     let line_before = before.rsplit('\n').next().unwrap_or_default();
     let rest_of_line = text[node.value.end..].lines().next().unwrap_or_default();
     let is_needed = text[before.len()..node.start].contains('\n')
-        && line_before.contains("//")
+        && has_line_comment(line_before)
         && !rest_of_line.trim_start_matches(',').trim().is_empty();
     if is_needed { node.start } else { before.len() }
+}
+
+fn has_line_comment(line: &str) -> bool {
+    let mut scanner = Scanner::new(line, &ScannerOptions::default());
+    loop {
+        match scanner.scan() {
+            Ok(None) => return false,
+            Ok(Some(Token::CommentLine(_))) => return true,
+            Ok(Some(_)) => {}
+            // It starts inside a block comment.
+            Err(_) => return line.contains("//"),
+        }
+    }
 }
 
 fn comma_after(text: &str, node: &Node) -> Option<usize> {

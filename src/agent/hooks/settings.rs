@@ -28,6 +28,15 @@ struct Found<'a> {
     command: HookCommand,
 }
 
+impl Found<'_> {
+    /// Whether its matcher has every tool that `wanted` has.
+    fn covers(&self, wanted: Option<&str>) -> bool {
+        let Some((own, wanted)) = self.item.text("matcher").zip(wanted) else { return true };
+        matches!(own, "" | "*" | ".*")
+            || wanted.split('|').all(|tool| own.split('|').any(|it| it == tool))
+    }
+}
+
 impl JsonSettings {
     pub fn new(client: &'static Client, format: &'static JsonFormat, text: Option<&str>) -> Self {
         let has_bom = text.is_some_and(|text| text.starts_with(BOM));
@@ -81,6 +90,13 @@ impl JsonSettings {
         let found = list.and_then(|list| self.find(list));
         let text = self.text.get_or_insert_default();
         match (hooks, list, found) {
+            // It shares a group whose matcher leaves tools out, so it gets one of its own.
+            (Some(hooks), Some(list), Some(found))
+                if found.path.len() > 1 && !found.covers(matcher) =>
+            {
+                json::remove(text, &[&[&root, hooks, list], &found.path[..]].concat());
+                return self.add_one(event, matcher, command);
+            }
             (_, _, Some(Found { item, path, handler, .. })) => {
                 // A group's matcher is also that of the other hooks in it.
                 let matcher = matcher.filter(|_| path.len() == 1);
@@ -123,8 +139,15 @@ impl JsonSettings {
     pub fn commands(&self) -> Outcome<Vec<(&'static str, Option<HookCommand>)>> {
         let root = self.root()?;
         let hooks = root.as_ref().and_then(|root| root.get("hooks"));
-        let command = |event| Some(self.find(hooks?.get(event)?)?.command);
-        Ok(self.format.events.iter().map(|&(event, _)| (event, command(event))).collect())
+        let command = |event, matcher| {
+            Some(self.find(hooks?.get(event)?).filter(|found| found.covers(matcher))?.command)
+        };
+        Ok(self
+            .format
+            .events
+            .iter()
+            .map(|&(event, matcher)| (event, command(event, matcher)))
+            .collect())
     }
 
     /// Whether the setting at this dotted path has this value.
