@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::head::head;
 use super::memory::fingerprint;
 use super::{Agent, Answer};
 use crate::{Error, Freshness, ReadSet, ReasonKind, Result, Subject, Verdict, sys};
@@ -61,6 +62,14 @@ impl Agent {
             }
             let waived =
                 self.amend_origins(|origins| origins.waived.extend(findings.iter().map(topic)));
+            // A live log goes on changing. The next move of HEAD is another decision of someone's.
+            let is_of_head =
+                |it: &Verdict| matches!(it, Verdict::Drifted(it) if *it.subject() == head());
+            let waived = if findings.iter().any(is_of_head) {
+                waived.and(self.accept_head())
+            } else {
+                waived
+            };
             Ok(Answer::default().despite(waived.and_then(|()| self.forget_refusal(first))))
         };
         check().or_else(|error| self.refuse_blind(error))
@@ -81,8 +90,15 @@ impl Agent {
 
 /// What a finding is about, however often that changes.
 pub(super) fn topic(finding: &Verdict) -> (Option<Subject>, u64) {
-    let is_unknown = finding.freshness() == Freshness::Unknown;
-    (finding.subject().cloned(), fingerprint(&(finding.chain().last(), is_unknown)))
+    topic_of(finding.subject(), finding.chain().last(), finding.freshness() == Freshness::Unknown)
+}
+
+pub(super) fn topic_of(
+    subject: Option<&Subject>,
+    input: Option<&Subject>,
+    is_unknown: bool,
+) -> (Option<Subject>, u64) {
+    (subject.cloned(), fingerprint(&(input, is_unknown)))
 }
 
 /// The findings on a set. It is an error if the set itself cannot be read.

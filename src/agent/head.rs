@@ -25,7 +25,7 @@ impl Agent {
     /// Takes HEAD as it now is for the agent's own doing. If that fails, the agent is told that it moved.
     pub(super) fn accept_head(&self) -> Result<()> {
         let _ = self.reads.refresh(head());
-        self.amend_origins(|origins| origins.settle(&head()))
+        self.settle(&[&head()])
     }
 
     pub(super) fn is_in_git(&self) -> bool {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
+use super::check::topic_of;
 use super::memory::fingerprint;
 use super::{Agent, Answer};
-use crate::{Result, sys};
+use crate::{Result, Subject, sys};
 
 const NOTE: &str = "refused";
 
@@ -52,6 +53,15 @@ impl Agent {
         }
         self.notes.amend(NOTE, |refused: &mut Option<Refused>| {
             drop(refused.as_mut().map(|it| it.remove(&key)))
+        })
+    }
+
+    /// The agent has caught up with these, so a later change to them is news to every step.
+    pub(super) fn forget_refusals_over(&self, subjects: &[&Subject]) -> Result<()> {
+        let topic = |subject: &&Subject| fingerprint(&topic_of(Some(subject), None, false));
+        let settled = BTreeSet::from_iter(subjects.iter().map(topic));
+        self.amend_note(NOTE, |refused: &mut Refused| {
+            refused.values_mut().for_each(|topics| topics.retain(|it| !settled.contains(it)));
         })
     }
 

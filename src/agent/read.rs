@@ -127,7 +127,8 @@ impl Agent {
     }
 
     /// The agent has caught up with these subjects.
-    fn settle(&self, subjects: &[&Subject]) -> Result<()> {
+    pub(super) fn settle(&self, subjects: &[&Subject]) -> Result<()> {
+        self.forget_refusals_over(subjects)?;
         self.remember(|memory| subjects.iter().for_each(|subject| memory.settle(subject)))?;
         self.amend_origins(|origins| subjects.iter().for_each(|subject| origins.settle(subject)))
     }

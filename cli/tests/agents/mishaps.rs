@@ -254,6 +254,9 @@ fn an_agents_own_ignore_rule_or_git_add_does_not_hide_work_from_a_refusal() {
         sandbox.shell("git init -q inner && git -C inner commit -q --allow-empty -m x").exits(0);
         client.run("echo data/ >> .gitignore").is_silent();
         client.run("rm -r data").refuses("data/x: uncommitted work");
+        sandbox.put("other", "more of theirs\n");
+        client.run("echo other >> .git/info/exclude").is_silent();
+        client.run(&script(sandbox, "rm other")).warns("other: uncommitted work");
         client.run("git add inner").is_silent();
         client.run("git commit -qm x").is_silent();
         client.run("rm -rf inner").refuses("inner/.git: a repository");

@@ -158,3 +158,30 @@ fn the_config_replaces_the_built_in_list_and_is_never_run() {
         assert!(!sandbox.path("ran").exists());
     });
 }
+
+#[test]
+fn a_refusal_does_not_outlive_the_read_that_answers_it() {
+    with("claude", |client, sandbox| {
+        client.read("f");
+        change(sandbox, "f", "two", "2");
+        client.run("git push").refuses("line 2 changed");
+        client.read("f");
+        change(sandbox, "f", "five", "5");
+        for rehearsal in ["git push -n", "git commit -h", "kubectl apply --dry-run=client -f f"] {
+            client.before(&client.command(rehearsal)).is_silent();
+        }
+        client.run("git push").refuses("line 5 changed");
+    });
+}
+
+#[test]
+fn going_past_one_move_of_head_does_not_waive_the_next() {
+    with("claude", |client, sandbox| {
+        client.read("f");
+        sandbox.shell(COMMIT).exits(0);
+        client.run("git push").refuses("git:HEAD changed");
+        client.run("git push").passes();
+        sandbox.shell("git switch -qc topic").exits(0);
+        client.run(COMMIT).refuses("branch topic");
+    });
+}

@@ -60,6 +60,7 @@ impl Agent {
             Some(running) if script.may_write() => {
                 let mut opened = Ledger::open(&self.project)?;
                 opened.close_window(running);
+                running.is_overtaken |= script.goes_on;
                 answer.add(self.check_work(
                     &mut opened,
                     running,

@@ -40,13 +40,18 @@ impl Script {
     }
 
     /// Those that the text shows to be careless of what is there. It leaves out a write that hangs
-    /// on a test of its target, and the move in `sed … f > tmp && mv tmp f`.
+    /// on a test of its target, and putting a reworked file back, as in `sed … f > tmp && mv tmp f`.
     pub fn blind_effects(&self) -> Vec<Effect> {
         let (mut effects, mut read, mut made) = (Vec::new(), HashSet::new(), HashSet::new());
         for step in &self.steps {
             for mut effect in step.effects() {
                 match &mut effect {
                     Effect::Replace(path) if self.tested.contains(path) => continue,
+                    Effect::Replace(path)
+                        if read.contains(path) && step.inputs().any(|it| made.contains(&it)) =>
+                    {
+                        continue;
+                    }
                     Effect::Replace(path) => drop(made.insert(path.clone())),
                     Effect::Transfer { sources, target, clobbers, .. } => {
                         let is_rework =
@@ -57,7 +62,7 @@ impl Script {
                 }
                 effects.push(effect);
             }
-            read.extend(step.arguments.iter().flatten().filter_map(|word| step.locate(word)));
+            read.extend(step.inputs());
         }
         effects
     }
@@ -72,6 +77,11 @@ impl Script {
 }
 
 impl Step {
+    /// The files that it may read.
+    fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        self.arguments.iter().flatten().chain(&self.input).filter_map(|word| self.locate(word))
+    }
+
     fn effects(&self) -> Vec<Effect> {
         let located = |words: &[String]| -> Vec<PathBuf> {
             let files = words.iter().filter(|word| !word.starts_with("/dev/"));

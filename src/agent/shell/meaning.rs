@@ -74,7 +74,13 @@ impl Step {
             let is_message =
                 before == "--message" || (before.starts_with('-') && before.ends_with('m'));
             before = word;
-            matches!(word, "--dry-run" | "--help") && !is_message
+            let is_option = match (word.split_once('='), self.git()) {
+                (Some(("--dry-run", mode)), _) => matches!(mode, "client" | "server" | "true"),
+                (_, Some(("push", _))) if word == "-n" => true,
+                (_, Some(_)) if word == "-h" => true,
+                _ => matches!(word, "--dry-run" | "--help" | "-help"),
+            };
+            is_option && !is_message
         })
     }
 }

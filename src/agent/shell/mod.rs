@@ -43,7 +43,9 @@ struct Step {
     truncates: Vec<String>,
     /// The files that they add to.
     appends: Vec<String>,
-    /// One of them may write a file, whose name may not be known.
+    /// The file that it has for standard input.
+    input: Option<String>,
+    /// A redirection may write a file, whose name may not be known.
     redirects_to_file: bool,
     /// The program is given by a path of its own, and so may be anything.
     is_local: bool,

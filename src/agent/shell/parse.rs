@@ -247,12 +247,13 @@ impl Walker {
 }
 
 fn note_target(step: &mut Step, redirect: Node<'_>, source: &str) {
+    let target = redirect.child_by_field_name("destination").and_then(|word| literal(word, source));
+    let written = source.get(redirect.byte_range()).unwrap_or_default();
     if !may_write(redirect, source) {
+        step.input = target.filter(|_| written.starts_with('<')).or(step.input.take());
         return;
     }
     step.redirects_to_file = true;
-    let target = redirect.child_by_field_name("destination").and_then(|word| literal(word, source));
-    let written = source.get(redirect.byte_range()).unwrap_or_default();
     match written.trim_start_matches(|c: char| c.is_ascii_digit() || c == '&').as_bytes() {
         [b'>', b'>', ..] => step.appends.extend(target),
         [b'>', ..] => step.truncates.extend(target),

@@ -60,14 +60,15 @@ impl Ledger {
             let mut entry = known.cloned().unwrap_or_else(|| Entry::new(None, content));
             if !(is_same && entry.history.is_empty() && entry.base == found.base) {
                 let (lines, mut versions) = (content.lines(), std::mem::take(&mut entry.history));
-                let sources = self.sources(key, earlier, &lines);
+                let base = found.base.as_ref().and_then(|id| blobs.get(id));
+                let base = base.map_or_else(|| Lines::of(b""), Content::lines);
+                let mut sources = self.sources(key, earlier);
+                sources.extend(self.come_back(key, [&base, &lines], survey));
                 if !is_same || versions.is_empty() {
                     entry.actor = if is_same { entry.actor } else { owner };
                     let is_rework = entry.actor.is_some() && stat.is_some();
                     versions.push(Version { owner: entry.actor.clone(), at, lines, is_rework });
                 }
-                let base = found.base.as_ref().and_then(|id| blobs.get(id));
-                let base = base.map_or_else(|| Lines::of(b""), Content::lines);
                 versions.iter().for_each(|next| advance(&mut entry.shares, next, &base, &sources));
             }
             (entry.stat, entry.digest) = (stat, content.digest);
@@ -147,13 +148,26 @@ impl Ledger {
         }
     }
 
-    /// The work that a version of this file may have got back: from its index, a stash or a copy.
-    fn sources(&self, key: &Key, earlier: &BTreeMap<Key, Entry>, lines: &Lines) -> Vec<Share> {
+    /// The work that a version of this file may have got back from its index or a stash.
+    fn sources(&self, key: &Key, earlier: &BTreeMap<Key, Entry>) -> Vec<Share> {
         let others = versions_of(&self.entries, &key.name).chain(versions_of(earlier, &key.name));
-        let mut sources: Vec<_> = others.flat_map(|(_, entry)| entry.shares.clone()).collect();
-        let lost = self.lost.iter().filter(|(name, ..)| *name == key.name).flat_map(|it| &it.2);
-        sources.extend(lost.filter(|share| share.marks.iter().all(|it| lines.holds(*it))).cloned());
-        sources
+        others.flat_map(|(_, entry)| entry.shares.clone()).collect()
+    }
+
+    /// Work that was lost or committed, and is now in `lines` but on no branch. A merge that has
+    /// stopped also brings committed work into the file, and that is not at risk.
+    fn come_back(&self, key: &Key, [base, lines]: [&Lines; 2], survey: &Survey) -> Vec<Share> {
+        let is_in = |share: &Share, text: &Lines| share.marks.iter().all(|mark| text.holds(*mark));
+        let gone = self.lost.iter().filter(|(name, ..)| *name == key.name).flat_map(|it| &it.2);
+        let mut back =
+            Vec::from_iter(gone.filter(|it| is_in(it, lines) && !is_in(it, base)).cloned());
+        if let Some(index) = survey.found[key].repository.filter(|_| !back.is_empty()) {
+            for tip in survey.repositories[index].git.on_branches(&key.name.under(&self.root)) {
+                let tip = tip.lines();
+                back.retain(|share| !is_in(share, &tip));
+            }
+        }
+        back
     }
 }
 

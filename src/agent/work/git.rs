@@ -255,6 +255,17 @@ impl Git {
         Ok(blobs)
     }
 
+    /// The versions of a file at the tips of the newest branches.
+    pub fn on_branches(&self, path: &Path) -> Vec<Content> {
+        let question =
+            "for-each-ref --count=50 --sort=-committerdate --format=%(objectname) refs/heads";
+        let tips = self.lines(&Vec::from_iter(question.split(' ')), "");
+        let names = Vec::from_iter(tips.iter().map(|tip| self.blob_name(tip, path)));
+        let ids = self.find_blobs(&names).unwrap_or_default();
+        let blobs = self.blobs(ids.iter().flatten().map(|(id, _)| id.as_str()).collect());
+        blobs.unwrap_or_default().into_values().collect()
+    }
+
     /// Those of these paths that are ignored. If git cannot say, none may be taken for anything else.
     pub fn ignored(&self, paths: &[PathBuf]) -> BTreeSet<PathBuf> {
         if paths.is_empty() {

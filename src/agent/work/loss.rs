@@ -95,10 +95,13 @@ pub(super) fn check(
         {
             damaged.retain(|share| share.owner.as_ref() != Some(owner));
         }
-        // Long after a command that never reported back, a plain edit is a person's.
-        let is_recent = |stat: Stat| stat.ctime - running.started < MAX_RUN_NANOS;
+        // A later call's edit had a check of its own. Long after the command, a plain edit is a person's.
+        let may_be_of_it = |stat: Stat| {
+            stat.ctime - running.started < MAX_RUN_NANOS
+                && ledger.last_actor(&key.name.under(&ledger.root), &stat).is_none()
+        };
         let may_be_its_edit =
-            has_ended || (!running.is_overtaken && suspect.now.is_none_or(is_recent));
+            has_ended || (!running.is_overtaken && suspect.now.is_none_or(may_be_of_it));
         let is_unseen = damaged.iter().any(|share| !share.seen_by.contains(&running.scope));
         if damaged.is_empty()
             || !((is_unseen && may_be_its_edit) || is_discarded(ledger, running, &suspect))

@@ -23,6 +23,7 @@ mod suspect;
 mod targets;
 mod threat;
 mod unfinished;
+mod unlisted;
 mod watch;
 
 use std::path::{Path, PathBuf};

@@ -40,8 +40,9 @@ pub(in crate::agent) struct Running {
     pub(super) replaced: Vec<Name>,
     /// What it says that it moves or copies, and to where.
     pub(super) transfers: Vec<(Name, Name)>,
-    /// A later command has ended first, so this one was probably denied or killed.
-    pub(super) is_overtaken: bool,
+    /// A later command has ended first, or this one has left only something like a server running.
+    /// A plain edit is then no longer put down to it.
+    pub is_overtaken: bool,
 }
 
 /// A version of a file with someone else's work in it.

@@ -4,18 +4,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::content::{Kind, Stat};
 use super::git::{Changed, Git};
-use super::ledger::{Entry, Ledger};
-use super::{Key, Name, Place};
+use super::ledger::Ledger;
+use super::{Key, Place};
 use crate::{Error, Result};
 
 /// How deep repositories may lie inside one another.
 const MAX_NESTING: usize = 8;
 /// Older stashes are not looked into.
 const MAX_STASHES: usize = 100;
-/// The most files whose committed work is remembered.
-const MAX_COMMITTED: usize = 1000;
 
 /// What is at risk at one moment. The ledger has an entry for each key.
 #[derive(Default)]
@@ -46,7 +43,7 @@ pub(super) struct Found {
     pub is_tracked: bool,
     pub is_ignored: bool,
     pub is_unmerged: bool,
-    /// It was at risk until an agent had it ignored. It may be a build's output, so it is not watched.
+    /// It was at risk until an agent had it ignored. It may be a build's output, so only its removal counts.
     pub is_hidden: bool,
 }
 
@@ -60,7 +57,7 @@ impl Ledger {
         }
         let git = git.filter(|_| survey.failure.is_none());
         self.list_named(named, git.as_ref(), &mut survey);
-        self.list_hidden(git.as_ref(), &mut survey);
+        git.iter().for_each(|git| self.list_hidden(git, &mut survey));
         let earlier = std::mem::take(&mut self.entries);
         if let Err(error) = self.attribute(&earlier, &survey) {
             survey.failure.get_or_insert(error);
@@ -151,52 +148,6 @@ impl Ledger {
             }
         }
         Ok(())
-    }
-
-    /// A person's work that may have been committed is theirs again if that commit is undone, as
-    /// one made to set it aside is. If the commit is in a nested repository, that is now theirs.
-    fn note_unlisted(&mut self, name: Name, mut entry: Entry, head_moved: Option<i64>) {
-        entry.shares.retain(|share| share.owner.is_none());
-        let path = name.under(&self.root);
-        if entry.shares.is_empty() || !path.exists() {
-            return;
-        }
-        let around = Git::around(&path, self.deadline);
-        let around = around.map(|git| Key::in_tree(self.name(&git.folder.join(".git"))));
-        if let Some(repository) = around.and_then(|key| self.entries.get_mut(&key)) {
-            repository.shares.iter_mut().for_each(|share| share.owner = None);
-        } else if let Some(time) = head_moved.filter(|_| self.lost.len() < MAX_COMMITTED) {
-            self.lost.push((name, time, entry.shares));
-        }
-    }
-
-    /// A person's work that git no longer lists, though no commit has it: a repository that was
-    /// added by name, or a file under an ignore rule that an agent has written and not committed.
-    fn list_hidden(&self, git: Option<&Git>, survey: &mut Survey) {
-        let Some(git) = git else { return };
-        let is_agents_rule = |key: &Key| {
-            let path = key.name.under(&self.root);
-            path.ends_with(".gitignore")
-                && Stat::of(&path).is_some_and(|stat| self.last_actor(&path, &stat).is_some())
-        };
-        let mut files = Vec::new();
-        for (key, entry) in &self.entries {
-            let Some(stat) = entry.stat.filter(|_| !survey.found.contains_key(key)) else {
-                continue;
-            };
-            if stat.kind == Kind::Repository {
-                survey.found.insert(key.clone(), Found::default());
-            } else if entry.shares.iter().any(|share| share.owner.is_none()) {
-                files.push(key.name.under(&self.root));
-            }
-        }
-        files.retain(|path| path.starts_with(&git.folder));
-        if !files.is_empty() && survey.found.keys().any(is_agents_rule) {
-            for path in git.ignored(&files) {
-                let found = Found { is_ignored: true, is_hidden: true, ..Found::default() };
-                survey.found.insert(Key::in_tree(self.name(&path)), found);
-            }
-        }
     }
 
     fn is_state(&self, path: &Path) -> bool {

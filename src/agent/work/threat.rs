@@ -1,6 +1,6 @@
 //! Playing a command's steps against the ledger, to see whose work it names and would destroy.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::content::{Content, Kind, Stat};
@@ -73,6 +73,7 @@ impl<'a> Play<'a> {
                 let paths = BTreeSet::from_iter(removed(folder, effect));
                 let mut keys = self.files(|path| path.ancestors().any(|it| paths.contains(it)));
                 keys.retain(|key| !only_tracked || self.is_tracked(key));
+                self.save(&self.with_twins(&keys));
                 self.destroy(keys, false);
                 let git = self.survey.repositories.first().map(|it| it.git.folder.join(".git"));
                 let kept = [
@@ -128,6 +129,14 @@ impl<'a> Play<'a> {
     pub fn is_listed(&self, path: &Path) -> bool {
         let found = self.survey.found.get(&Key::in_tree(self.ledger.name(path)));
         found.is_some_and(|found| !found.is_ignored)
+    }
+
+    /// Those of these files, which are in order, that have a copy among the others.
+    fn with_twins(&self, keys: &[Key]) -> Vec<Key> {
+        let others = self.left.iter().filter(|(key, _)| keys.binary_search(key).is_err());
+        let copies = others.filter(|(_, entry)| entry.stat.is_some_and(|stat| stat.size > 0));
+        let digests = HashSet::<_>::from_iter(copies.map(|(_, entry)| entry.digest));
+        keys.iter().filter(|key| digests.contains(&self.left[*key].digest)).cloned().collect()
     }
 
     /// Whether the file at `copy` has all the work of others that is in `key`, as a backup of it does.

@@ -94,10 +94,12 @@ impl Agent {
             let mut entry = ledger.entries[key].clone();
             entry.shares.retain(|share| share.is_foreign_to(&self.name));
             if entry.shares.is_empty()
-                || found.is_hidden
                 || (key.place == Place::Index && is_in_tree(ledger, key, &entry))
             {
                 continue;
+            }
+            for share in entry.shares.iter_mut().filter(|_| found.is_hidden) {
+                share.seen_by.insert(self.name.clone());
             }
             let repository = found.repository.map(|index| &survey.repositories[index]);
             let repository = repository.map(|it| (ledger.name(&it.git.folder), it.head.clone()));
