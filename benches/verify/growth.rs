@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use drift_witness::{Edit, ReadSet};
+use drift_witness::{Batch, Edit, ReadSet};
 
 use crate::TENFOLD;
 use crate::support::scorecard::Scorecard;
@@ -14,13 +14,14 @@ use crate::support::{self, Result};
 type Shape = fn(&ReadSet, usize) -> Result<f64>;
 
 pub fn rows(card: &mut Scorecard) -> Result {
-    let shapes: [(&str, usize, Shape); 6] = [
+    let shapes: [(&str, usize, Shape); 7] = [
         ("create 3,000 files that were tracked as absent", 3000, create_absent),
         ("rewrite 3,000 files of one name", 3000, rewrite_namesakes),
         ("create 2,000 files that a glob matches", 2000, create_matches),
         ("verify 3,000 subjects that the set does not hold", 3000, verify_unheld),
         ("edit every one of 20,000 lines, beside a foreign change", 20_000, edit_every_line),
         ("verify a regenerated CSV of 400,000 lines", 400_000, regenerated),
+        ("apply a patch of 20,000 hunks, and print its diff", 20_000, many_hunks),
     ];
     let scratch = support::Scratch::default();
     for (name, size, shape) in shapes {
@@ -114,6 +115,15 @@ fn regenerated(reads: &ReadSet, size: usize) -> Result<f64> {
     random.shuffle(&mut rows);
     fs::write(&path, rows.concat())?;
     time(|| Ok((!reads.verify().is_fresh()).then_some(()).ok_or("it should be drifted")?))
+}
+
+fn many_hunks(reads: &ReadSet, size: usize) -> Result<f64> {
+    fs::write(reads.root().join("f"), String::from_iter(names(size * 10, "line #\n")))?;
+    reads.read_to_string("f")?;
+    let hunk = |at: usize| format!("@@ -{0} +{0} @@\n-line {at}\n+new {at}\n", at + 1);
+    let patch =
+        format!("--- f\n+++ f\n{}", String::from_iter((0..size * 10).step_by(10).map(hunk)));
+    time(|| Ok(reads.apply(Batch::new().patch(&patch)?)?.diff()))
 }
 
 #[cfg(feature = "store")]

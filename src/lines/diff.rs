@@ -13,7 +13,7 @@ use super::Line;
 const BUDGET: u64 = 20_000 * 20_000;
 
 /// Lines `old` of a view stand where lines `new` of the file are.
-pub(super) struct Difference {
+pub(crate) struct Difference {
     pub old: Range<usize>,
     pub new: Range<usize>,
 }

@@ -12,7 +12,7 @@ use std::ops::{Range, RangeInclusive};
 use xxhash_rust::xxh3::xxh3_64;
 
 use coverage::Coverage;
-use diff::Difference;
+pub(crate) use diff::Difference;
 pub(crate) use edit::{Blocked, Edited, Splices, find_once};
 pub(crate) use wide::Wide;
 
@@ -191,6 +191,13 @@ impl View {
         }
         differences.into_iter().map(describe).collect()
     }
+}
+
+/// Where two texts, given as their lines, differ.
+pub(crate) fn differences(old: &[&str], new: &[&str]) -> Vec<Difference> {
+    let hashed =
+        |lines: &[&str]| Vec::from_iter(lines.iter().map(|it| Line::of(it.as_bytes(), true)));
+    diff::differences(&hashed(old), &hashed(new))
 }
 
 fn same_lines(a: &[Line], b: &[Line]) -> bool {

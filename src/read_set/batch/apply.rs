@@ -113,8 +113,10 @@ impl ReadSet {
             let next = |it: &Landed| it.advance(&it.subject, it.known.first().cloned());
             read.iter().map(|(_, landed)| next(landed)).collect::<Result<_>>()?
         } else {
-            for record in unread.iter().flat_map(|(_, landed)| &landed.known) {
-                self.forget(&record.subject)?;
+            let outdated = unread.iter().flat_map(|(_, landed)| &landed.known);
+            let outdated = Vec::from_iter(outdated.map(|record| record.subject.clone()));
+            if !outdated.is_empty() {
+                self.storage.amend(&outdated, &mut |_, _| None)?;
             }
             let next = self.note_writes(&Vec::from_iter(read.iter().map(|it| it.1)), false)?;
             let folders = done.folders.iter().map(|folder| (folder.clone(), true));

@@ -1,8 +1,7 @@
 //! A file's change as a unified diff.
 
-use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
-
 use super::{Content, FileChange};
+use crate::lines::{self, Difference};
 
 /// How many unchanged lines stand on each side of a change.
 const CONTEXT: usize = 3;
@@ -59,32 +58,24 @@ fn quoted(prefix: &str, name: &str) -> String {
 }
 
 fn hunks(old: &str, new: &str) -> String {
-    let input = InternedInput::new(old, new);
-    let mut found = Diff::compute(Algorithm::Histogram, &input);
-    found.postprocess_lines(&input);
-    let changes: Vec<_> = found.hunks().collect();
-    let (old, new): (Vec<_>, Vec<_>) =
-        (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let mut diff = String::new();
-    let share_context =
-        |a: &Hunk, b: &Hunk| (b.before.start - a.before.end) as usize <= 2 * CONTEXT;
-    for group in changes.chunk_by(share_context) {
+    let share_context = |a: &Difference, b: &Difference| b.old.start - a.old.end <= 2 * CONTEXT;
+    for group in lines::differences(&old, &new).chunk_by(share_context) {
         let (first, last) = (&group[0], &group[group.len() - 1]);
-        let above = CONTEXT.min(first.before.start as usize);
-        let below = CONTEXT.min(old.len() - last.before.end as usize);
-        let span = |start: u32, end: u32| {
-            let len = (end - start) as usize + above + below;
-            format!("{},{len}", start as usize - above + usize::from(len > 0))
+        let (above, below) = (CONTEXT.min(first.old.start), CONTEXT.min(old.len() - last.old.end));
+        let span = |start: usize, end: usize| {
+            let len = end - start + above + below;
+            format!("{},{len}", start - above + usize::from(len > 0))
         };
-        let spans =
-            (span(first.before.start, last.before.end), span(first.after.start, last.after.end));
+        let spans = (span(first.old.start, last.old.end), span(first.new.start, last.new.end));
         diff += &format!("@@ -{} +{} @@\n", spans.0, spans.1);
-        let mut shown = first.before.start as usize - above;
-        for Hunk { before, after } in group {
-            push_lines(&mut diff, " ", &old[shown..before.start as usize]);
-            push_lines(&mut diff, "-", &old[before.start as usize..before.end as usize]);
-            push_lines(&mut diff, "+", &new[after.start as usize..after.end as usize]);
-            shown = before.end as usize;
+        let mut shown = first.old.start - above;
+        for change in group {
+            push_lines(&mut diff, " ", &old[shown..change.old.start]);
+            push_lines(&mut diff, "-", &old[change.old.clone()]);
+            push_lines(&mut diff, "+", &new[change.new.clone()]);
+            shown = change.old.end;
         }
         push_lines(&mut diff, " ", &old[shown..shown + below]);
     }
