@@ -1,13 +1,13 @@
 //! Working out whose each version that a survey has found is.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use super::content::{Content, MAX_TOTAL_BYTES, Stat};
 use super::ledger::{Entry, Ledger, versions_of};
 use super::marks::Lines;
 use super::shares::{Share, Version, advance};
-use super::{Key, Owner, Place, Survey};
+use super::{Key, Name, Owner, Place, Survey};
 use crate::{Digest, Result};
 
 impl Ledger {
@@ -33,7 +33,8 @@ impl Ledger {
         for entry in self.entries.values().filter(|entry| !entry.is_opaque) {
             *read.entry(entry.actor.clone()).or_default() += entry.stat.map_or(0, |stat| stat.size);
         }
-        for (key, stat) in changed {
+        let mut tips = None;
+        for &(key, stat) in &changed {
             let (found, path) = (&survey.found[key], key.name.under(&self.root));
             let at = stat.map_or_else(|| nearest_ctime(&path), |stat| stat.ctime);
             let owner = self.author(key, at, earlier.contains_key(key), survey);
@@ -63,7 +64,13 @@ impl Ledger {
                 let base = found.base.as_ref().and_then(|id| blobs.get(id));
                 let base = base.map_or_else(|| Lines::of(b""), Content::lines);
                 let mut sources = self.sources(key, earlier);
-                sources.extend(self.come_back(key, [&base, &lines], survey));
+                let gone = self.gone().filter(|(name, ..)| *name == key.name).flat_map(|it| &it.2);
+                for share in gone.filter(|it| it.is_in(&lines) && !it.is_in(&base)) {
+                    // A merge that has stopped also brings committed work into the file.
+                    let tips = tips.get_or_insert_with(|| self.on_branches(&changed, survey));
+                    let is_safe = tips.get(&path).into_iter().flatten().any(|tip| share.is_in(tip));
+                    sources.extend((!is_safe).then(|| share.clone()));
+                }
                 if !is_same || versions.is_empty() {
                     entry.actor = if is_same { entry.actor } else { owner };
                     let is_rework = entry.actor.is_some() && stat.is_some();
@@ -154,20 +161,26 @@ impl Ledger {
         others.flat_map(|(_, entry)| entry.shares.clone()).collect()
     }
 
-    /// Work that was lost or committed, and is now in `lines` but on no branch. A merge that has
-    /// stopped also brings committed work into the file, and that is not at risk.
-    fn come_back(&self, key: &Key, [base, lines]: [&Lines; 2], survey: &Survey) -> Vec<Share> {
-        let is_in = |share: &Share, text: &Lines| share.marks.iter().all(|mark| text.holds(*mark));
-        let gone = self.lost.iter().filter(|(name, ..)| *name == key.name).flat_map(|it| &it.2);
-        let mut back =
-            Vec::from_iter(gone.filter(|it| is_in(it, lines) && !is_in(it, base)).cloned());
-        if let Some(index) = survey.found[key].repository.filter(|_| !back.is_empty()) {
-            for tip in survey.repositories[index].git.on_branches(&key.name.under(&self.root)) {
-                let tip = tip.lines();
-                back.retain(|share| !is_in(share, &tip));
-            }
+    /// Work that was lost or committed, which is its owner's again if it comes back.
+    fn gone(&self) -> impl Iterator<Item = &(Name, i64, Vec<Share>)> {
+        self.lost.iter().chain(&self.committed)
+    }
+
+    /// What the branches have of each of these files that such work was in.
+    fn on_branches(
+        &self,
+        changed: &[(&Key, Option<Stat>)],
+        survey: &Survey,
+    ) -> HashMap<PathBuf, Vec<Lines>> {
+        let names = HashSet::<_>::from_iter(self.gone().map(|(name, ..)| name));
+        let mut tips = HashMap::new();
+        for (index, repository) in survey.repositories.iter().enumerate() {
+            let keys = changed.iter().map(|(key, _)| *key).filter(|key| names.contains(&key.name));
+            let here = keys.filter(|key| survey.found[*key].repository == Some(index));
+            let paths = Vec::from_iter(here.map(|key| key.name.under(&self.root)));
+            tips.extend(paths.iter().cloned().zip(repository.git.on_branches(&paths)));
         }
-        back
+        tips
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::content::{Content, MAX_FILE_BYTES, MAX_TOTAL_BYTES};
+use super::marks::Lines;
 use crate::sys::{self, Process};
 use crate::util::Deadline;
 use crate::{Digest, Error, ErrorKind, Result};
@@ -255,15 +256,21 @@ impl Git {
         Ok(blobs)
     }
 
-    /// The versions of a file at the tips of the newest branches.
-    pub fn on_branches(&self, path: &Path) -> Vec<Content> {
+    /// The versions of each of these files at the tips of the newest branches.
+    pub fn on_branches(&self, paths: &[PathBuf]) -> Vec<Vec<Lines>> {
         let question =
             "for-each-ref --count=50 --sort=-committerdate --format=%(objectname) refs/heads";
         let tips = self.lines(&Vec::from_iter(question.split(' ')), "");
-        let names = Vec::from_iter(tips.iter().map(|tip| self.blob_name(tip, path)));
-        let ids = self.find_blobs(&names).unwrap_or_default();
-        let blobs = self.blobs(ids.iter().flatten().map(|(id, _)| id.as_str()).collect());
-        blobs.unwrap_or_default().into_values().collect()
+        let names = paths.iter().flat_map(|path| tips.iter().map(|tip| self.blob_name(tip, path)));
+        let ids = self.find_blobs(&Vec::from_iter(names)).unwrap_or_default();
+        let blobs = self
+            .blobs(ids.iter().flatten().map(|(id, _)| id.as_str()).collect())
+            .unwrap_or_default();
+        let versions = |found: &[Option<(String, u64)>]| {
+            let ids = BTreeSet::from_iter(found.iter().flatten().map(|(id, _)| id));
+            Vec::from_iter(ids.into_iter().filter_map(|id| blobs.get(id)).map(Content::lines))
+        };
+        ids.chunks(tips.len().max(1)).map(versions).collect()
     }
 
     /// Those of these paths that are ignored. If git cannot say, none may be taken for anything else.

@@ -2,7 +2,7 @@
 //!
 //! It holds hashes only. If it is lost, all work counts as a person's, which is the safe side.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs::{File, TryLockError};
 use std::ops::{Deref, DerefMut, Range};
 use std::path::{Path, PathBuf};
@@ -77,8 +77,10 @@ pub(in crate::agent) struct Book {
     pub(super) stashes: BTreeMap<String, (Owner, bool)>,
     /// Files that a conversation's tools created, which git may never list, and their last ctimes.
     pub(super) created: BTreeMap<Name, (String, i64)>,
-    /// Work that was lost or committed, and when, so that it is its owner's again if it comes back.
+    /// Lost work and when it was lost, so that it is its owner's again once it is put back.
     pub(super) lost: Vec<(Name, i64, Vec<Share>)>,
+    /// The same for the work that was last committed, whose commit may be undone.
+    pub(super) committed: VecDeque<(Name, i64, Vec<Share>)>,
     /// The conversation that last set out to replace or remove each file, and when.
     pub(super) released: BTreeMap<Name, (String, i64)>,
     /// Who last moved HEAD, and when.
@@ -171,6 +173,7 @@ impl Ledger {
         self.book.windows.retain(|_, all| all.last().is_some_and(|last| last.end > oldest));
         self.book.released.retain(|_, (_, time)| *time > start - MAX_RUN_NANOS);
         self.book.lost.retain(|(_, time, _)| *time > oldest);
+        self.book.committed.retain(|(_, time, _)| *time > oldest);
         self.book.created.retain(|_, (_, time)| *time > oldest);
     }
 

@@ -88,11 +88,15 @@ fn follow(ledger: &mut Ledger, survey: &Survey, key: &Key, shares: &[Share], lin
 
 /// Where the command said that it would put these files, which may be out of git's sight.
 fn destinations(ledger: &Ledger, running: &Running, names: &BTreeSet<&Name>) -> Vec<PathBuf> {
+    let mut targets = HashMap::<_, Vec<_>>::new();
+    for (from, to) in &running.transfers {
+        targets.entry(from.under(&ledger.root)).or_default().push(to.under(&ledger.root));
+    }
     let mut paths = Vec::new();
     for path in names.iter().map(|name| name.under(&ledger.root)) {
-        for (from, to) in &running.transfers {
-            let rest = path.strip_prefix(from.under(&ledger.root));
-            paths.extend(rest.map(|rest| to.under(&ledger.root).join(rest).components().collect()));
+        for (from, tos) in path.ancestors().filter_map(|from| targets.get_key_value(from)) {
+            let rest = path.strip_prefix(from).unwrap_or(&path);
+            paths.extend(tos.iter().map(|to| to.join(rest).components().collect::<PathBuf>()));
         }
     }
     paths

@@ -38,6 +38,10 @@ impl Share {
         self.marks.binary_search(&mark).is_ok()
     }
 
+    pub fn is_in(&self, text: &Lines) -> bool {
+        self.marks.iter().all(|mark| text.holds(*mark))
+    }
+
     pub fn with(&self, marks: Vec<Mark>) -> Share {
         Share { owner: self.owner.clone(), at: self.at, marks, seen_by: self.seen_by.clone() }
     }

@@ -54,7 +54,7 @@ pub(in crate::agent) fn real_place(path: &Path) -> PathBuf {
     place
 }
 
-/// Each file or folder that `cp` or `mv` takes, and the path that it gets.
+/// Each file or folder that `cp` or `mv` takes, and the path that it gets, in the order of those.
 pub(in crate::agent) fn transfers(folder: &Path, effect: &Effect) -> Vec<(PathBuf, PathBuf)> {
     let Effect::Transfer { sources, target, into_folder, .. } = effect else { return Vec::new() };
     let Some(target) = expand(folder, target, true).pop() else { return Vec::new() };
@@ -68,6 +68,7 @@ pub(in crate::agent) fn transfers(folder: &Path, effect: &Effect) -> Vec<(PathBu
             pairs.push((source.clone(), name.map_or(target.clone(), |name| target.join(name))));
         }
     }
+    pairs.sort_by(|one, other| one.1.cmp(&other.1));
     pairs
 }
 
@@ -85,10 +86,10 @@ pub(in crate::agent) fn replaces(pairs: &[(PathBuf, PathBuf)], path: &Path) -> b
         let [from, to] = [&source, path].map(super::content::Stat::of);
         let read = |path, stat| super::content::Content::read(path, &stat).digest;
         // A source that is not there yet may be made by an earlier step.
-        let is_named = pairs.iter().any(|(from, _)| *from == source);
+        let is_named = || pairs.iter().any(|(from, _)| *from == source);
         match from.zip(to) {
             Some((from, to)) => from.size != to.size || read(&source, from) != read(path, to),
-            None => is_named && !source.is_dir(),
+            None => !source.is_dir() && is_named(),
         }
     };
     sources_of(pairs, path).any(differs)
@@ -99,8 +100,11 @@ pub(super) fn sources_of(
     pairs: &[(PathBuf, PathBuf)],
     path: &Path,
 ) -> impl Iterator<Item = PathBuf> {
-    let source = |(from, to): &(PathBuf, PathBuf)| {
-        Some(from.join(path.strip_prefix(to).ok()?).components().collect())
-    };
-    pairs.iter().filter_map(source)
+    path.ancestors().flat_map(move |place| {
+        let first = pairs.partition_point(|(_, to)| to.as_path() < place);
+        let onto = pairs[first..].iter().take_while(move |(_, to)| to == place);
+        onto.filter_map(move |(from, _)| {
+            Some(from.join(path.strip_prefix(place).ok()?).components().collect())
+        })
+    })
 }

@@ -27,8 +27,12 @@ impl Ledger {
         }
         let committer = self.head_move.as_ref().map(|(who, _)| who);
         entry.shares.retain(|share| share.owner.is_none() || share.owner.as_ref() != committer);
-        let is_kept = !entry.shares.is_empty() && self.lost.len() < MAX_COMMITTED;
-        self.lost.extend(head_moved.filter(|_| is_kept).map(|time| (name, time, entry.shares)));
+        if let Some(time) = head_moved.filter(|_| !entry.shares.is_empty()) {
+            self.committed.push_back((name, time, entry.shares));
+        }
+        if self.committed.len() > MAX_COMMITTED {
+            self.committed.pop_front();
+        }
     }
 
     /// Keeps in the survey a repository that was added by name, and others' files under an ignore
