@@ -136,7 +136,8 @@ export function count(name: string, value: number): number {
 }
 
 export function lines(range: Lines): [first: number, last: number | undefined] {
-  if (typeof range !== "object") throw wrongType("lines", "{ first, last }", range);
+  if (typeof range !== "object" || range === null)
+    throw wrongType("lines", "{ first, last }", range);
   const { first, last } = range;
   return [count("first", first ?? 1), last == null ? undefined : count("last", last)];
 }
@@ -144,10 +145,19 @@ export function lines(range: Lines): [first: number, last: number | undefined] {
 export function encodable(options: EncodingOptions): Encodable {
   const all = typeof options === "string" ? { encoding: options } : (options ?? {});
   if (typeof all !== "object") throw wrongType("options", "an object or an encoding", options);
+  // Passing over either would write what the caller meant to stop, or to append.
+  if ("aborted" in all) throw wrongType("options", "{ signal }", options);
+  if ("flag" in all && all.flag !== "r" && all.flag !== "w") {
+    throw wrongType("options.flag", "left out: use `update` to append, or `create`", all.flag);
+  }
   if (all.encoding && !Buffer.isEncoding(all.encoding)) {
     throw wrongType("encoding", "the name of an encoding", all.encoding);
   }
   return all;
+}
+
+export function trust(options?: CheckOptions): Trust | undefined {
+  return options?.trust == null ? undefined : (text("trust", options.trust) as Trust);
 }
 
 export function wantsUtf8(options: EncodingOptions): boolean {
@@ -170,5 +180,5 @@ export function decode<Options extends EncodingOptions>(
 
 /** A checkpoint, also where `JSON.stringify` has put it in quotes. */
 export function checkpoint(json: string): string {
-  return /^\s*"/.test(text("json", json)) ? (JSON.parse(json) as string) : json;
+  return /^\s*".*"\s*$/s.test(text("json", json)) ? (JSON.parse(json) as string) : json;
 }

@@ -84,3 +84,12 @@ export function applied([handle, files]: RawApplied): Applied {
     diff: () => run(native.appliedDiff(handle)),
   };
 }
+
+/** A misspelt `dryRun` must not make the batch a real one. */
+export function isDryRun(options?: ApplyOptions): boolean {
+  const isKnown = (key: string) => key === "dryRun" || key === "signal";
+  if (typeof (options ?? {}) !== "object" || !Object.keys(options ?? {}).every(isKnown)) {
+    throw arg.wrongType("options", "{ dryRun, signal }", options);
+  }
+  return Boolean(options?.dryRun);
+}

@@ -60,7 +60,7 @@ interface Native {
   start<T>(job: Job<T>, done: (outcome: Outcome<T>) => void, waitsForJs: boolean): void;
   cancel(job: Job<unknown>): boolean;
 
-  read(path: Name, keepsLines: boolean): Job<[Buffer, RawWitness]>;
+  read(path: Name, isText: boolean): Job<[Buffer, RawWitness]>;
   track(path: Name): Job<RawWitness>;
   adopt(path: Name, content: Bytes): Job<RawWitness>;
   list(folder: string): Job<[string[], RawWitness]>;
@@ -83,12 +83,12 @@ interface Native {
   setSave(set: Set): Job<string>;
   setAttach(set: Set, source: Source): void;
   setRead(set: Set, name: Name, keepsLines: boolean): Job<Buffer>;
-  setReadOptional(set: Set, name: Name): Job<Buffer | null>;
+  setReadOptional(set: Set, name: Name, isText: boolean): Job<Buffer | null>;
   setReadLines(set: Set, name: Name, first: number, last?: number): Job<Buffer>;
   setTrack(set: Set, name: Name): Job<null>;
   setList(set: Set, folder: string, accepts: boolean): Job<string[]>;
   setGlob(set: Set, pattern: string, accepts: boolean): Job<string[]>;
-  setRefresh(set: Set, name: Name): Job<Buffer | null>;
+  setRefresh(set: Set, name: Name, isText: boolean): Job<Buffer | null>;
   setRefreshAll(set: Set, names: Name[]): Job<null>;
   setAdopt(set: Set, name: Name, content: Bytes): Job<null>;
   setAdoptLines(set: Set, name: Name, content: Bytes, first: number, last?: number): Job<null>;

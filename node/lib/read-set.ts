@@ -14,7 +14,7 @@ import type {
   Path,
   Subject,
 } from "./arguments.js";
-import { applied, rawSteps } from "./batch.js";
+import { applied, isDryRun, rawSteps } from "./batch.js";
 import type { Applied, ApplyOptions, Step } from "./batch.js";
 import { ask, run, runSync, runUpdate } from "./call.js";
 import type { Transform } from "./call.js";
@@ -49,7 +49,9 @@ export class ReadSet {
   /** @internal */
   constructor(raw: RawSet);
   constructor(root: Path | RawSet, options?: Pick<CheckOptions, "trust">) {
-    const raw = isRaw(root) ? root : runSync(native.setNew(arg.path(root, "root"), options?.trust));
+    const raw = isRaw(root)
+      ? root
+      : runSync(native.setNew(arg.path(root, "root"), arg.trust(options)));
     [this[HANDLE], { root: this.root, scope: this.scope }] = raw;
   }
 
@@ -103,7 +105,10 @@ export class ReadSet {
     subject: Subject,
     options?: Options,
   ): Promise<Decoded<Options> | null> {
-    const bytes = await run(native.setReadOptional(this[HANDLE], arg.subject(subject)), options);
+    const bytes = await run(
+      native.setReadOptional(this[HANDLE], arg.subject(subject), arg.wantsUtf8(options)),
+      options,
+    );
     return bytes && arg.decode(bytes, options, subject);
   }
 
@@ -111,7 +116,9 @@ export class ReadSet {
     subject: Subject,
     options?: Options,
   ): Decoded<Options> | null {
-    const bytes = runSync(native.setReadOptional(this[HANDLE], arg.subject(subject)));
+    const bytes = runSync(
+      native.setReadOptional(this[HANDLE], arg.subject(subject), arg.wantsUtf8(options)),
+    );
     return bytes && arg.decode(bytes, options, subject);
   }
 
@@ -156,7 +163,10 @@ export class ReadSet {
     subject: Subject,
     options?: Options,
   ): Promise<Decoded<Options> | null> {
-    const bytes = await run(native.setRefresh(this[HANDLE], arg.subject(subject)), options);
+    const bytes = await run(
+      native.setRefresh(this[HANDLE], arg.subject(subject), arg.wantsUtf8(options)),
+      options,
+    );
     return bytes && arg.decode(bytes, options, subject);
   }
 
@@ -164,7 +174,9 @@ export class ReadSet {
     subject: Subject,
     options?: Options,
   ): Decoded<Options> | null {
-    const bytes = runSync(native.setRefresh(this[HANDLE], arg.subject(subject)));
+    const bytes = runSync(
+      native.setRefresh(this[HANDLE], arg.subject(subject), arg.wantsUtf8(options)),
+    );
     return bytes && arg.decode(bytes, options, subject);
   }
 
@@ -184,19 +196,25 @@ export class ReadSet {
   }
 
   /** Witnesses bytes that you read yourself. If the file has changed since, the set is drifted. */
-  async adopt(path: Path, content: Content, options?: Abortable): Promise<void> {
-    await run(native.setAdopt(this[HANDLE], arg.subject(path), arg.content(content)), options);
+  async adopt(path: Path, content: Content, options?: Encodable): Promise<void> {
+    await run(
+      native.setAdopt(this[HANDLE], arg.subject(path), arg.content(content, options)),
+      options,
+    );
   }
 
   /** Records that you read a file as `content`, and showed these lines, as `readLines` does. */
-  async adoptLines(path: Path, content: Content, options: Lines & Abortable = {}): Promise<void> {
-    const [name, bytes] = [arg.subject(path), arg.content(content)];
+  async adoptLines(path: Path, content: Content, options: Lines & Encodable = {}): Promise<void> {
+    const [name, bytes] = [arg.subject(path), arg.content(content, options)];
     await run(native.setAdoptLines(this[HANDLE], name, bytes, ...arg.lines(options)), options);
   }
 
   /** Records that you wrote `content` as the whole of a file yourself. That is not drift. */
-  async adoptWrite(path: Path, content: Content, options?: Abortable): Promise<void> {
-    await run(native.setAdoptWrite(this[HANDLE], arg.subject(path), arg.content(content)), options);
+  async adoptWrite(path: Path, content: Content, options?: Encodable): Promise<void> {
+    await run(
+      native.setAdoptWrite(this[HANDLE], arg.subject(path), arg.content(content, options)),
+      options,
+    );
   }
 
   /** Records that you removed a file yourself. That is not drift. */
@@ -206,16 +224,16 @@ export class ReadSet {
 
   /** Checks that everything is as it was read, usually with one `stat` a file. Empty is unknown. */
   async verify(options?: CheckOptions): Promise<Report> {
-    return report(await ask(native.setVerify(this[HANDLE], options?.trust), options));
+    return report(await ask(native.setVerify(this[HANDLE], arg.trust(options)), options));
   }
 
   verifySync(options?: Pick<CheckOptions, "trust">): Report {
-    return report(runSync(native.setVerify(this[HANDLE], options?.trust)));
+    return report(runSync(native.setVerify(this[HANDLE], arg.trust(options))));
   }
 
   /** Checks only these subjects. One that the set does not hold is unknown. */
   async verifyOnly(subjects: Iterable<Subject>, options?: CheckOptions): Promise<Report> {
-    const job = native.setVerifyOnly(this[HANDLE], arg.subjects(subjects), options?.trust);
+    const job = native.setVerifyOnly(this[HANDLE], arg.subjects(subjects), arg.trust(options));
     return report(await ask(job, options));
   }
 
@@ -235,16 +253,21 @@ export class ReadSet {
     subject: Subject,
     old: Content,
     replacement: Content,
-    options?: Abortable,
+    options?: EncodingOptions,
   ): Promise<Written> {
-    const texts = [arg.content(old), arg.content(replacement)] as const;
+    const texts = [arg.content(old, options), arg.content(replacement, options)] as const;
     return written(
       await run(native.setEdit(this[HANDLE], arg.subject(subject), ...texts), options),
     );
   }
 
-  editSync(subject: Subject, old: Content, replacement: Content): Written {
-    const texts = [arg.content(old), arg.content(replacement)] as const;
+  editSync(
+    subject: Subject,
+    old: Content,
+    replacement: Content,
+    options?: EncodingOptions,
+  ): Written {
+    const texts = [arg.content(old, options), arg.content(replacement, options)] as const;
     return written(runSync(native.setEdit(this[HANDLE], arg.subject(subject), ...texts)));
   }
 
@@ -272,18 +295,18 @@ export class ReadSet {
 
   /** Takes the steps in order, all or none. The error's `faults` name every step at fault. */
   async apply(steps: Iterable<Step>, options?: ApplyOptions): Promise<Applied> {
-    const job = native.setApply(this[HANDLE], rawSteps(steps), Boolean(options?.dryRun));
+    const job = native.setApply(this[HANDLE], rawSteps(steps), isDryRun(options));
     return applied(await run(job, options));
   }
 
   applySync(steps: Iterable<Step>, options?: Pick<ApplyOptions, "dryRun">): Applied {
-    const job = native.setApply(this[HANDLE], rawSteps(steps), Boolean(options?.dryRun));
+    const job = native.setApply(this[HANDLE], rawSteps(steps), isDryRun(options));
     return applied(runSync(job));
   }
 
   /** As `apply`, from a unified diff or a patch that starts with `*** Begin Patch`. */
   async applyPatch(patch: Content, options?: ApplyOptions): Promise<Applied> {
-    const job = native.setApplyPatch(this[HANDLE], arg.content(patch), Boolean(options?.dryRun));
+    const job = native.setApplyPatch(this[HANDLE], arg.content(patch), isDryRun(options));
     return applied(await run(job, options));
   }
 

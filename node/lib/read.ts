@@ -62,8 +62,14 @@ export function trackSync(path: Path): Witness {
 }
 
 /** Witnesses bytes that you read yourself. If the file has changed since, the witness is drifted. */
-export async function adopt(path: Path, content: Content, options?: Abortable): Promise<Witness> {
-  return new Witness(await ask(native.adopt(arg.subject(path), arg.content(content)), options));
+export async function adopt(
+  path: Path,
+  content: Content,
+  options?: arg.Encodable,
+): Promise<Witness> {
+  return new Witness(
+    await ask(native.adopt(arg.subject(path), arg.content(content, options)), options),
+  );
 }
 
 /** The names in a folder, sorted. */

@@ -50,12 +50,12 @@ export class Witness {
 
   /** Checks that the subject is as it was read, usually with one `stat`. */
   async verify(options?: CheckOptions): Promise<Verdict> {
-    const job = native.witnessVerify(this[HANDLE], options?.trust ?? "earned");
+    const job = native.witnessVerify(this[HANDLE], arg.trust(options) ?? "earned");
     return verdict(await ask(job, options));
   }
 
   verifySync(options?: Pick<CheckOptions, "trust">): Verdict {
-    return verdict(runSync(native.witnessVerify(this[HANDLE], options?.trust ?? "earned")));
+    return verdict(runSync(native.witnessVerify(this[HANDLE], arg.trust(options) ?? "earned")));
   }
 
   /** Replaces the subject if it is as witnessed, or creates it if it is still absent. */
@@ -69,13 +69,21 @@ export class Witness {
   }
 
   /** Replaces the one occurrence of `old`, if its lines are as they were read. */
-  async edit(old: Content, replacement: Content, options?: Abortable): Promise<Written> {
-    const job = native.witnessEdit(this[HANDLE], arg.content(old), arg.content(replacement));
+  async edit(old: Content, replacement: Content, options?: EncodingOptions): Promise<Written> {
+    const job = native.witnessEdit(
+      this[HANDLE],
+      arg.content(old, options),
+      arg.content(replacement, options),
+    );
     return written(await run(job, options));
   }
 
-  editSync(old: Content, replacement: Content): Written {
-    const job = native.witnessEdit(this[HANDLE], arg.content(old), arg.content(replacement));
+  editSync(old: Content, replacement: Content, options?: EncodingOptions): Written {
+    const job = native.witnessEdit(
+      this[HANDLE],
+      arg.content(old, options),
+      arg.content(replacement, options),
+    );
     return written(runSync(job));
   }
 

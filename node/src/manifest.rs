@@ -83,12 +83,14 @@ pub fn manifest_plan(
 pub fn plan_record(plan: &External<Plan>, values: Vec<(String, Content<'_>)>) -> Job {
     let values = Vec::from_iter(values.into_iter().map(|(name, content)| (name, bytes(content))));
     job_on(plan, move |plan| {
-        let plan = plan.lock().unwrap_or_else(PoisonError::into_inner).take();
-        let mut plan = plan.ok_or_else(|| invalid("the plan has been used"))?;
+        let (mut plan, used) = (plan.lock().unwrap_or_else(PoisonError::into_inner), || {
+            invalid("the plan has been used")
+        });
+        // A wrong name leaves the plan for another try.
         for (name, content) in values {
-            plan.value(&name, content)?;
+            plan.as_mut().ok_or_else(used)?.value(&name, content)?;
         }
-        plan.record()
+        plan.take().ok_or_else(used)?.record()
     })
 }
 

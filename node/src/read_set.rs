@@ -45,18 +45,21 @@ pub fn set_attach(set: &External<ReadSet>, source: &External<AnySource>) {
 }
 
 #[napi]
-pub fn set_read(set: &External<ReadSet>, name: Name<'_>, keeps_lines: bool) -> Job {
+pub fn set_read(set: &External<ReadSet>, name: Name<'_>, is_text: bool) -> Job {
     let name = subject(name);
-    job_on(set, move |set| match keeps_lines {
+    job_on(set, move |set| match is_text {
         true => set.read_to_string(name?).map(String::into_bytes),
         false => set.read(name?),
     })
 }
 
 #[napi]
-pub fn set_read_optional(set: &External<ReadSet>, name: Name<'_>) -> Job {
+pub fn set_read_optional(set: &External<ReadSet>, name: Name<'_>, is_text: bool) -> Job {
     let name = subject(name);
-    job_on(set, |set| set.read_optional(name?))
+    job_on(set, move |set| match is_text {
+        true => Ok(set.read_optional_to_string(name?)?.map(String::into_bytes)),
+        false => set.read_optional(name?),
+    })
 }
 
 #[napi]
@@ -91,9 +94,12 @@ pub fn set_glob(set: &External<ReadSet>, pattern: String, accepts: bool) -> Job 
 }
 
 #[napi]
-pub fn set_refresh(set: &External<ReadSet>, name: Name<'_>) -> Job {
+pub fn set_refresh(set: &External<ReadSet>, name: Name<'_>, is_text: bool) -> Job {
     let name = subject(name);
-    job_on(set, |set| set.refresh(name?))
+    job_on(set, move |set| match is_text {
+        true => Ok(set.refresh_to_string(name?)?.map(String::into_bytes)),
+        false => set.refresh(name?),
+    })
 }
 
 #[napi]

@@ -144,3 +144,25 @@ test("a glob does not drift over what it excludes or git ignores", async (t) => 
   box.put("b.js", "");
   assert.deepEqual((await reads.verify()).findings[0].added, ["b.js"]);
 });
+
+test("options that would change what a write means are never passed over", async (t) => {
+  const box = sandbox(t, { plan: "1" });
+  const reads = new ReadSet(box.root);
+  await reads.read("plan");
+  const [wrong, steps] = [{ code: "ERR_INVALID_ARG_TYPE" }, [{ op: "remove", path: "plan" }]];
+  await assert.rejects(reads.write("plan", "2", { flag: "a" }), wrong);
+  await assert.rejects(reads.write("plan", "2", AbortSignal.abort()), wrong);
+  await assert.rejects(reads.apply(steps, { dry_run: true }), wrong);
+  assert.throws(() => reads.applySync(steps, true), wrong);
+  await reads.edit("plan", "1", "é", "latin1");
+  assert.deepEqual(await reads.read("plan"), Buffer.from([0xe9]));
+});
+
+test("text that could not be decoded allows no write", async (t) => {
+  const box = sandbox(t, { plan: Buffer.from([0xe9]) });
+  for (const call of ["read", "readOptional", "refresh"]) {
+    const reads = new ReadSet(box.root);
+    await assert.rejects(reads[call]("plan", "utf8"), { code: "EILSEQ" });
+    await assert.rejects(reads.write("plan", "ours"), { code: "ERR_REFUSED" });
+  }
+});

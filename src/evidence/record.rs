@@ -64,6 +64,18 @@ impl Record {
         Ok(record)
     }
 
+    /// As [`Record::with_lines`], for a reader that gets an error in place of what is not UTF-8.
+    pub fn of_text(subject: &Subject, reading: &Reading) -> Result<Record> {
+        let mut record = Record::with_lines(subject, reading)?;
+        let content = reading.content.as_deref().filter(|_| subject.is_file());
+        if let Some(view) =
+            content.filter(|it| str::from_utf8(it).is_err()).and_then(|it| View::of(it, 0..0))
+        {
+            record.detail = Detail::Lines(Arc::new(view));
+        }
+        Ok(record)
+    }
+
     pub fn add_lines(&mut self, reading: &Reading) {
         let text = reading.content.as_deref().filter(|_| self.subject.is_file());
         if let Some(view) = text.and_then(View::of_text) {

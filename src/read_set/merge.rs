@@ -140,13 +140,13 @@ pub(super) fn read_again(earlier: Option<Record>, mut record: Record) -> Record 
     if earlier.subject.is_claim() || earlier.read_twice || !earlier.agrees_with(&record) {
         return Record { read_twice: !earlier.subject.is_claim(), ..earlier };
     }
-    if let Some(view) = earlier.view() {
-        let seen = match record.view() {
-            Some(other) => other.seen_with(view),
-            None => view.read_again(view, ALL),
-        };
-        record.detail = Detail::Lines(Arc::new(seen));
-    }
+    let seen = match (earlier.view(), record.view()) {
+        (Some(view), Some(other)) => other.seen_with(view),
+        // A record without lines has seen them all.
+        (Some(view), None) | (None, Some(view)) => view.read_again(view, ALL),
+        (None, None) => return record,
+    };
+    record.detail = Detail::Lines(Arc::new(seen));
     record
 }
 

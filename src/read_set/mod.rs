@@ -54,7 +54,7 @@ use crate::{AsSource, Result, Source, Subject, ToSubject, Trust};
 ///
 /// | | Leaves the set drifted | Accepts the change |
 /// |---|---|---|
-/// | Content | [`read`](Self::read), [`read_to_string`](Self::read_to_string), [`read_optional`](Self::read_optional), [`fetch`](Self::fetch) | [`refresh`](Self::refresh), [`refresh_to`](Self::refresh_to) |
+/// | Content | [`read`](Self::read), [`read_to_string`](Self::read_to_string), [`read_optional`](Self::read_optional), [`fetch`](Self::fetch) | [`refresh`](Self::refresh), [`refresh_to_string`](Self::refresh_to_string), [`refresh_to`](Self::refresh_to) |
 /// | Some lines | | [`read_lines`](Self::read_lines), in those lines |
 /// | No content | [`track`](Self::track) | [`refresh_all`](Self::refresh_all) |
 /// | Names | [`glob`](Self::glob), [`list`](Self::list) | [`refresh_glob`](Self::refresh_glob), [`refresh_list`](Self::refresh_list) |

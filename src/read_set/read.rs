@@ -21,9 +21,11 @@ impl ReadSet {
 
     /// Reads a UTF-8 file and keeps eight bytes a line, so that drift names the
     /// changed lines and [`ReadSet::edit`] can land beside them.
+    ///
+    /// A file that is not UTF-8 is an error. It is witnessed, but none of it counts as seen.
     pub fn read_to_string(&self, subject: impl ToSubject) -> Result<String> {
         let subject = self.subject(subject)?;
-        let content = self.observe(&subject, Keep::Everything, Record::with_lines)?;
+        let content = self.observe(&subject, Keep::Everything, Record::of_text)?;
         into_text(content.ok_or_else(|| self.not_found(&subject))?, &subject)
     }
 
@@ -32,6 +34,15 @@ impl ReadSet {
         self.observe(&self.subject(subject)?, Keep::Everything, |subject, reading| {
             self.require_meant(Record::of(subject, reading)?, Case::AsGiven)
         })
+    }
+
+    /// As [`ReadSet::read_to_string`], for a subject that may be missing.
+    pub fn read_optional_to_string(&self, subject: impl ToSubject) -> Result<Option<String>> {
+        let subject = self.subject(subject)?;
+        let content = self.observe(&subject, Keep::Everything, |subject, reading| {
+            self.require_meant(Record::of_text(subject, reading)?, Case::AsGiven)
+        })?;
+        content.map(|content| into_text(content, &subject)).transpose()
     }
 
     /// Witnesses a subject of any size, or its absence, without keeping its bytes.

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::ReadSet;
 use super::merge::accept;
 use super::read::{glob, listing};
-use crate::evidence::{Reading, Record, Seen};
+use crate::evidence::{Reading, Record, Seen, into_text};
 use crate::sources::{Case, Keep, Sink};
 use crate::subject::Names;
 use crate::util::{parallel, split_lines};
@@ -23,9 +23,22 @@ impl ReadSet {
     ///
     /// A lost claim stays lost: take it again, or [`forget`](ReadSet::forget) it.
     pub fn refresh(&self, subject: impl ToSubject) -> Result<Option<Vec<u8>>> {
+        self.refresh_as(&self.subject(subject)?, Record::with_lines)
+    }
+
+    /// As [`ReadSet::refresh`], for UTF-8 text. See [`ReadSet::read_to_string`].
+    pub fn refresh_to_string(&self, subject: impl ToSubject) -> Result<Option<String>> {
         let subject = self.subject(subject)?;
-        let reading = self.look(&subject, Keep::Everything)?;
-        self.accept(self.require_meant(Record::with_lines(&subject, &reading)?, Case::AsGiven)?)?;
+        self.refresh_as(&subject, Record::of_text)?.map(|it| into_text(it, &subject)).transpose()
+    }
+
+    fn refresh_as(
+        &self,
+        subject: &Subject,
+        record: fn(&Subject, &Reading) -> Result<Record>,
+    ) -> Result<Option<Vec<u8>>> {
+        let reading = self.look(subject, Keep::Everything)?;
+        self.accept(self.require_meant(record(subject, &reading)?, Case::AsGiven)?)?;
         Ok(reading.content)
     }
 

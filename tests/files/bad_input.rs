@@ -68,7 +68,14 @@ fn text_that_is_not_utf8_is_invalid_data() {
     folder.put("latin", b"caf\xe9");
     let kind = ErrorKind::Io(Io::InvalidData);
     failure(drift_witness::read_to_string(folder.path("latin")), kind, &["latin", "utf-8"]);
-    failure(folder.set().read_to_string("latin"), kind, &["latin", "utf-8"]);
+    let set = folder.set();
+    failure(set.read_to_string("latin"), kind, &["latin", "utf-8"]);
+    failure(set.write("latin", "mine"), ErrorKind::Refused, &["has not been read"]);
+    failure(set.refresh_to_string("latin"), kind, &["latin", "utf-8"]);
+    failure(set.write("latin", "mine"), ErrorKind::Refused, &["has not been read"]);
+    set.read("latin").unwrap();
+    failure(set.read_optional_to_string("latin"), kind, &["latin", "utf-8"]);
+    set.write("latin", "mine").unwrap();
 }
 
 #[test]
