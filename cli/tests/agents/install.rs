@@ -159,7 +159,7 @@ fn with_no_name_it_installs_for_each_agent_that_the_project_or_the_user_has_sett
     sandbox.run(&["install"]).exits(2).says("Name one: claude, gemini");
     sandbox.put(".gemini/settings.json", "{");
     sandbox.put(sandbox.outside(".claude/CLAUDE.md"), "");
-    sandbox.run(&["install"]).exits(2).says(".gemini/settings.json is left alone");
+    sandbox.run(&["install"]).exits(2).says("settings.json is left alone").says(".gemini");
     assert!(!sandbox.path(".claude").exists());
     sandbox.put(".gemini/settings.json", "{}");
     sandbox.run(&["install", "--dry-run"]).exits(0).says(".claude/settings.json <==");
