@@ -2,6 +2,7 @@
 //! is found from the bytes.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use super::arguments::Arguments;
@@ -40,12 +41,19 @@ impl Script {
     }
 
     /// Those that the text shows to be careless of what is there. It leaves out a write that hangs
-    /// on a test of its target, and putting a reworked file back, as in `sed … f > tmp && mv tmp f`.
+    /// on a test of its target, putting a reworked file back, as in `sed … f > tmp && mv tmp f`,
+    /// and discarding changes that are set aside in a patch.
     pub fn blind_effects(&self) -> Vec<Effect> {
         let (mut effects, mut read, mut made) = (Vec::new(), HashSet::new(), HashSet::new());
-        for step in &self.steps {
+        let set_aside = self.set_aside().unwrap_or_default();
+        for (index, step) in self.steps.iter().enumerate() {
             for mut effect in step.effects() {
                 match &mut effect {
+                    Effect::Git { step: GitStep::Discard { .. }, .. }
+                        if set_aside.contains(&index) =>
+                    {
+                        continue;
+                    }
                     Effect::Replace(path) if self.tested.contains(path) => continue,
                     Effect::Replace(path)
                         if read.contains(path) && step.inputs().any(|it| made.contains(&it)) =>
@@ -67,6 +75,19 @@ impl Script {
         effects
     }
 
+    /// The steps from `git diff > file` to the one that applies that file.
+    fn set_aside(&self) -> Option<Range<usize>> {
+        let is_git = |step: &Step, command| step.git().is_some_and(|(it, _)| it == command);
+        let (first, patch) = self.steps.iter().enumerate().find_map(|(index, step)| {
+            Some((index, step.locate(step.truncates.first().filter(|_| is_git(step, "diff"))?)?))
+        })?;
+        let applies = |step: &Step| {
+            (step.program == "patch" || is_git(step, "apply"))
+                && step.inputs().any(|it| it == patch)
+        };
+        Some(first..self.steps.iter().rposition(applies)?)
+    }
+
     /// Every word that may be the name of a file that it changes.
     pub fn mentioned(&self) -> impl Iterator<Item = PathBuf> {
         self.steps.iter().filter(|step| step.may_write()).flat_map(|step| {
@@ -78,7 +99,7 @@ impl Script {
 
 impl Step {
     /// The files that it may read.
-    fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+    pub(super) fn inputs(&self) -> impl Iterator<Item = PathBuf> {
         self.arguments.iter().flatten().chain(&self.input).filter_map(|word| self.locate(word))
     }
 

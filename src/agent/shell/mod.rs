@@ -7,6 +7,7 @@ mod meaning;
 mod parse;
 mod reading;
 mod viewer;
+mod words;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -23,7 +24,7 @@ pub(super) struct Script {
     is_opaque: bool,
     /// Its steps may not be all that it runs or writes: it has a syntax error, say, or an `eval`.
     is_unclear: bool,
-    /// The words of its `[ … ]` and `test` commands, as paths.
+    /// The paths that its conditions test, as in `[ -f path ]` or `ls path ||`.
     tested: HashSet<PathBuf>,
     /// It starts something with `&`, and does not wait for it.
     pub goes_on: bool,

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser};
 
+use super::words::{children, is_local, literal, unwrapped};
 use super::{Script, Sink, Step, locate};
 
 const MAX_BYTES: usize = 1 << 20;
@@ -13,22 +14,6 @@ const MAX_DEPTH: usize = 200;
 /// Recovery from syntax errors can take quadratic time.
 const TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Programs that run their arguments: their options that take a value, and their own operands.
-const WRAPPERS: [(&str, &[&str], usize); 13] = [
-    ("builtin", &[], 0),
-    ("command", &[], 0),
-    ("doas", &["-u"], 0),
-    ("env", &["-u", "--unset", "-C", "--chdir"], 0),
-    ("exec", &["-a"], 0),
-    ("nice", &["-n"], 0),
-    ("nohup", &[], 0),
-    ("npx", &["-p", "--package"], 0),
-    ("stdbuf", &["-i", "-o", "-e"], 0),
-    ("sudo", &["-u", "-g", "-h", "-p", "-C", "-D", "--user"], 0),
-    ("time", &["-f", "-o"], 0),
-    ("timeout", &["-k", "-s", "--signal", "--kill-after"], 1),
-    ("xargs", &["-I", "-n", "-P", "-L", "-d", "-a", "-s"], 0),
-];
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "ksh", "zsh"];
 
 pub(super) fn parse(command: &str) -> Script {
@@ -88,12 +73,11 @@ impl Walker {
             }
             kind => {
                 for child in node.children(&mut node.walk()) {
-                    match child.is_named() {
-                        true => self.walk(child, source, depth + 1),
-                        false => {
-                            self.script.goes_on |=
-                                child.kind() == "&" && kind != "binary_expression"
-                        }
+                    match child.kind() {
+                        _ if child.is_named() => self.walk(child, source, depth + 1),
+                        "&" => self.script.goes_on |= kind != "binary_expression",
+                        "||" | "then" => self.note_condition(),
+                        _ => {}
                     }
                 }
             }
@@ -114,6 +98,13 @@ impl Walker {
             }
             _ => {}
         }
+    }
+
+    /// The last step decides what runs next. If it fails on a missing file, it tests for that file.
+    fn note_condition(&mut self) {
+        let is_probe = |step: &&Step| matches!(step.program.as_str(), "cat" | "ls" | "stat");
+        let Script { steps, tested, .. } = &mut self.script;
+        tested.extend(steps.last().filter(is_probe).into_iter().flat_map(Step::inputs));
     }
 
     fn pipe_last(&mut self) {
@@ -269,51 +260,4 @@ fn may_write(redirect: Node<'_>, source: &str) -> bool {
         |text: &str| text.trim().bytes().all(|it| it.is_ascii_digit() || it == b'-');
     !(target.strip_prefix('&').is_some_and(is_descriptor)
         || target.trim_start_matches('>').trim() == "/dev/null")
-}
-
-fn is_local(program: &str) -> bool {
-    program.contains('/') && !program.starts_with("/bin/") && !program.starts_with("/usr/bin/")
-}
-
-fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).collect()
-}
-
-/// The word as the program gets it, unless that takes an expansion.
-fn literal(word: Node<'_>, source: &str) -> Option<String> {
-    let is_plain = |node: Node<'_>| match node.kind() {
-        "word" | "number" | "raw_string" => node.named_child_count() == 0,
-        "string" => children(node).iter().all(|part| part.kind() == "string_content"),
-        _ => false,
-    };
-    let parts = if word.kind() == "concatenation" { children(word) } else { vec![word] };
-    let written = source.get(word.byte_range()).filter(|_| parts.into_iter().all(is_plain))?;
-    let [text] = shlex::split(written)?.try_into().ok()?;
-    match written.starts_with("~/") {
-        true => Some(std::env::home_dir()?.to_str()?.to_owned() + &text[1..]),
-        false => Some(text),
-    }
-}
-
-/// The program that is run in the end, and its arguments.
-fn unwrapped(mut words: &[Option<String>]) -> (&str, &[Option<String>]) {
-    loop {
-        let [Some(path), rest @ ..] = words else { return ("", &[]) };
-        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-        let name = name.strip_suffix(".exe").unwrap_or(name);
-        let Some((_, valued, operands)) = WRAPPERS.iter().find(|wrapper| wrapper.0 == name) else {
-            return (name, rest);
-        };
-        words = rest;
-        // For `env`, a word with an expansion in it is far more often a variable than the program.
-        while let [word, rest @ ..] = words
-            && word
-                .as_ref()
-                .map_or(name == "env", |word| word.starts_with('-') || word.contains('='))
-        {
-            let takes_value = word.as_ref().is_some_and(|word| valued.contains(&word.as_str()));
-            words = rest.get(usize::from(takes_value)..).unwrap_or_default();
-        }
-        words = words.get(*operands..).unwrap_or_default();
-    }
 }

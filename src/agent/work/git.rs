@@ -139,7 +139,7 @@ impl Git {
     }
 
     /// The folder that holds this work tree's index.
-    fn own_folder(&self) -> PathBuf {
+    pub fn own_folder(&self) -> PathBuf {
         let pointer = fs::read_to_string(self.folder.join(".git")).unwrap_or_default();
         self.folder.join(pointer.strip_prefix("gitdir: ").map_or(".git", str::trim_end))
     }

@@ -113,8 +113,10 @@ impl Play<'_> {
     /// The files and staged versions of one repository that pathspecs match.
     fn matching(&self, git: &Git, repository: usize, paths: &Pathspecs) -> Vec<Key> {
         let is_here = |key: &&Key| {
+            let found = &self.survey.found[*key];
             !matches!(key.place, Place::Stash { .. })
-                && self.survey.found[*key].repository == Some(repository)
+                && found.repository == Some(repository)
+                && !found.is_overlooked
         };
         let mut keys: Vec<_> = self.left.keys().filter(is_here).cloned().collect();
         let has_others =

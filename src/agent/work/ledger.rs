@@ -6,21 +6,20 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs::{File, TryLockError};
 use std::ops::{Deref, DerefMut, Range};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::content::{Content, Stat};
 use super::files::{self, failed};
+use super::overlooked::Overlooked;
 use super::shares::{Share, Version};
-use super::unfinished::MAX_RUN_NANOS;
-use super::{Key, Name, Owner, Place, Running, conversation, real_place};
+use super::{Key, Name, Owner, Place, conversation, real_place};
 use crate::util::{Backoff, Deadline};
 use crate::{Digest, Project, Result, sys};
 
 /// How long lost work, and the times of commands, are kept.
 pub(super) const KEPT_NANOS: i64 = 14 * 24 * 3600 * 1_000_000_000;
-const MAX_WINDOWS: usize = 2000;
 const MAX_HISTORY: usize = 8;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(8);
 
@@ -61,7 +60,7 @@ impl Entry {
     }
 
     /// Each place that names an owner, with the ctime that the owner was worked out from.
-    fn owners(&mut self) -> impl Iterator<Item = (i64, &mut Owner)> {
+    pub fn owners(&mut self) -> impl Iterator<Item = (i64, &mut Owner)> {
         let shares = self.shares.iter_mut().map(|share| (share.at, &mut share.owner));
         let versions = self.history.iter_mut().map(|version| (version.at, &mut version.owner));
         shares.chain(versions).chain(self.stat.map(|stat| (stat.ctime, &mut self.actor)))
@@ -72,7 +71,7 @@ impl Entry {
 pub(in crate::agent) struct Book {
     pub(super) entries: BTreeMap<Key, Entry>,
     /// When each conversation's commands ran, by the filesystem's clock, in the order of their ends.
-    windows: BTreeMap<String, Vec<Range<i64>>>,
+    pub(super) windows: BTreeMap<String, Vec<Range<i64>>>,
     /// Who made each stash, and whether its files have entries yet.
     pub(super) stashes: BTreeMap<String, (Owner, bool)>,
     /// Files that a conversation's tools created, which git may never list, and their last ctimes.
@@ -89,12 +88,13 @@ pub(in crate::agent) struct Book {
     pub(super) surveyed: (i64, Option<String>),
     /// The files that the user has heard are past a limit.
     pub(super) warned: BTreeSet<Name>,
+    pub(super) overlooked: Overlooked,
 }
 
 /// The book, locked until this is dropped.
 pub(in crate::agent) struct Ledger {
     book: Book,
-    lock: File,
+    pub(super) lock: File,
     pub(super) folder: PathBuf,
     pub(super) root: PathBuf,
     pub(super) deadline: Deadline,
@@ -138,52 +138,6 @@ impl Ledger {
 
     pub fn save(&self) -> Result<()> {
         files::save(&self.folder.join("ledger"), &self.book)
-    }
-
-    /// The ctime that a file would get now. The filesystem's clock lags behind the wall clock.
-    pub fn now(&self) -> i64 {
-        let touched = self.lock.set_modified(SystemTime::now());
-        touched.and_then(|()| sys::fstat(&self.lock)).map_or(sys::now(), |it| it.stamp.ctime)
-    }
-
-    /// Whether any work that has been found so far bears this ctime.
-    pub fn has_work_at(&mut self, time: i64) -> bool {
-        self.book.entries.values_mut().flat_map(Entry::owners).any(|(at, _)| at == time)
-    }
-
-    /// Notes that a command ran from its start until now. What changed meanwhile is its doing.
-    pub fn close_window(&mut self, running: &Running) {
-        let Some(start) = running.start else { return };
-        // Its last write may bear this very tick, and nothing after the hook may.
-        let (last, mut backoff) =
-            (self.now(), Backoff::new(Duration::from_millis(20), Duration::from_micros(500)));
-        while self.now() == last && backoff.wait() {}
-        let (window, me) = (start..self.now(), conversation(&running.scope));
-        // Another hook has looked while the command ran, and could not know whose these were.
-        for (at, owner) in self.book.entries.values_mut().flat_map(Entry::owners) {
-            let may_be_earlier = at == start && running.is_start_shared;
-            if owner.is_none() && window.contains(&at) && !may_be_earlier {
-                *owner = Some(me.to_owned());
-            }
-        }
-        let oldest = window.end.saturating_sub(KEPT_NANOS);
-        let windows = self.book.windows.entry(me.to_owned()).or_default();
-        windows.push(window);
-        windows.drain(..windows.len().saturating_sub(MAX_WINDOWS));
-        self.book.windows.retain(|_, all| all.last().is_some_and(|last| last.end > oldest));
-        self.book.released.retain(|_, (_, time)| *time > start - MAX_RUN_NANOS);
-        self.book.lost.retain(|(_, time, _)| *time > oldest);
-        self.book.committed.retain(|(_, time, _)| *time > oldest);
-        self.book.created.retain(|_, (_, time)| *time > oldest);
-    }
-
-    /// Whose command was running at `time`. Of several, the one that ended first recorded it.
-    pub(super) fn actor(&self, time: i64) -> Owner {
-        let ends = self.windows.iter().filter_map(|(name, windows)| {
-            let later = &windows[windows.partition_point(|window| window.end <= time)..];
-            Some((later.iter().find(|window| window.contains(&time))?.end, name))
-        });
-        ends.min().map(|(_, name)| name.clone())
     }
 
     pub(super) fn name(&self, path: &Path) -> Name {
@@ -297,33 +251,4 @@ pub(super) fn versions_of<'a, T>(
 ) -> impl Iterator<Item = (&'a Key, &'a T)> {
     let first = Key { name: name.clone(), place: Place::Tree };
     entries.range(first..).take_while(move |(key, _)| key.name == *name)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Who owns a file that bears the very tick in which a command started.
-    fn owner_at_the_start(is_found_before: bool) -> Owner {
-        let folder = tempfile::tempdir().unwrap();
-        let project = Project::init(folder.path()).unwrap();
-        let (mut ledger, path) = (Ledger::open(&project).unwrap(), project.root().join("f"));
-        std::fs::write(&path, "words\n").unwrap();
-        let stat = Stat::of(&path).unwrap();
-        if is_found_before {
-            ledger.note_found(&path);
-        }
-        let mut running = Running::new(&project, "agent", "make", project.root());
-        running.start = Some(stat.ctime);
-        running.is_start_shared = ledger.has_work_at(stat.ctime);
-        ledger.note_found(&path);
-        ledger.close_window(&running);
-        ledger.entries[&Key::in_tree(ledger.name(&path))].actor.clone()
-    }
-
-    #[test]
-    fn a_write_in_a_commands_first_tick_is_its_own_unless_it_was_found_before() {
-        assert_eq!(owner_at_the_start(false).as_deref(), Some("agent"));
-        assert_eq!(owner_at_the_start(true), None);
-    }
 }

@@ -14,6 +14,7 @@ mod ledger;
 mod loss;
 mod lost;
 mod marks;
+mod overlooked;
 mod report;
 mod running;
 mod search;
@@ -25,6 +26,7 @@ mod threat;
 mod unfinished;
 mod unlisted;
 mod watch;
+mod windows;
 
 use std::path::{Path, PathBuf};
 

@@ -45,6 +45,8 @@ pub(super) struct Found {
     pub is_unmerged: bool,
     /// It was at risk until an agent had it ignored. It may be a build's output, so only its removal counts.
     pub is_hidden: bool,
+    /// Git has been told to overlook it, and most of git's steps leave it alone.
+    pub is_overlooked: bool,
 }
 
 impl Ledger {
@@ -56,6 +58,7 @@ impl Ledger {
             survey.failure = self.list(git, 0, &mut survey).err();
         }
         let git = git.filter(|_| survey.failure.is_none());
+        git.iter().for_each(|git| self.list_overlooked(git, &mut survey));
         self.list_named(named, git.as_ref(), &mut survey);
         git.iter().for_each(|git| self.list_hidden(git, &mut survey));
         let earlier = std::mem::take(&mut self.entries);
