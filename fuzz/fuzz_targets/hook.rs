@@ -17,6 +17,7 @@ mod agent {
         let recognise = |command: &str| {
             let script = shell::Script::parse(command);
             _ = (script.irreversible_steps(&["npm publish"]), script.effects(), script.may_write());
+            _ = (script.blind_effects(), script.mentioned().count());
         };
         recognise(&String::from_utf8_lossy(bytes));
         let Ok(json) = event::read(bytes) else { return };

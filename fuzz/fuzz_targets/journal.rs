@@ -12,7 +12,8 @@ libfuzzer_sys::fuzz_target!(|journal: &[u8]| {
     std::fs::write(&marker, journal).unwrap();
     std::fs::write(folder.join("f"), "").unwrap();
     match drift_witness::track(folder.join("absent")) {
-        Ok(_) => assert!(!marker.exists()),
+        // One that is being prepared or tidied has left no file half-way, so it may stay.
+        Ok(_) => assert!(!marker.exists() || matches!(journal, [b'P' | b'T', ..])),
         Err(error) => {
             assert_eq!(error.kind(), ErrorKind::Unfinished, "{error}");
             scratch::assert_printable(error);
