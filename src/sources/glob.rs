@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::exclusions::Exclusions;
 use super::listing::entries;
 use crate::error::{At, is_absence};
-use crate::subject::{Names, Root, fixed_folder, split_exclusions};
+use crate::subject::{Names, Root, fixed_folder, split_exclusions, unescaped};
 use crate::{Error, Result, sys};
 
 enum Step {
@@ -35,7 +35,7 @@ pub(crate) fn names_of(root: &Root, pattern: &str, entry: &Path) -> Result<Names
 fn walk(root: &Root, pattern: &str, towards: Option<&Path>) -> Result<Names> {
     // The folder is a path, which may start with a drive or a share.
     let (folder, rest) = fixed_folder(pattern);
-    let (rest, exclusions) = split_exclusions(rest);
+    let (folder, (rest, exclusions)) = (&unescaped(folder), split_exclusions(rest));
     let (start, steps) = (folder.as_bytes().to_vec(), compile(rest, pattern)?);
     if Path::new(folder).ancestors().any(|folder| root.is_own(&root.locate(folder))) {
         return Ok(Names(Vec::new()));

@@ -7,6 +7,7 @@ use super::{GLOB, Subject};
 
 /// What comes before each exclusion. No path needs a doubled slash.
 const EXCEPT: &str = "//!";
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 /// The exclusion that stands for git's ignore rules.
 pub(crate) const GITIGNORED: &str = "gitignored";
 
@@ -69,22 +70,65 @@ pub(crate) fn split_exclusions(pattern: &str) -> (&str, impl Iterator<Item = &st
     (parts.next().unwrap_or_default(), parts)
 }
 
-/// Splits a pattern after the last `/` that comes before any wildcard or exclusion.
+/// Splits a pattern after the last `/` that comes before any wildcard, escape or exclusion.
+pub(super) fn plain_folder(pattern: &str) -> (&str, &str) {
+    let (included, _) = split_exclusions(pattern);
+    let plain = included.find(WILDCARDS).unwrap_or(included.len());
+    pattern.split_at(pattern[..plain].rfind('/').map_or(0, |slash| slash + 1))
+}
+
+/// As [`plain_folder`], but an escape such as `[*]` is no wildcard. The folder keeps its escapes.
 pub(crate) fn fixed_folder(pattern: &str) -> (&str, &str) {
     let (included, _) = split_exclusions(pattern);
-    let fixed = included.find(['*', '?', '[', '{']).unwrap_or(included.len());
+    let mut rest = included;
+    while let Some((_, after)) = split_escape(rest) {
+        rest = after;
+    }
+    let fixed = included.len() - rest.len() + rest.find(WILDCARDS).unwrap_or(rest.len());
     pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1))
 }
 
-/// `rest`, with each exclusion that repeats the pattern's fixed `folder` made relative to it.
-pub(super) fn relative_to(folder: &str, rest: &str) -> String {
-    let folder = folder.trim_start_matches("./");
-    let (included, exclusions) = split_exclusions(rest);
-    exclusions.fold(included.into(), |rest, exclusion| {
-        let below = exclusion.trim_start_matches("./").strip_prefix(folder);
-        match below.filter(|below| below.len() < exclusion.len() && !below.is_empty()) {
-            Some(below) => format!("{rest}{EXCEPT}/{below}"),
-            None => format!("{rest}{EXCEPT}{exclusion}"),
+/// The path that a [`fixed_folder`] stands for.
+pub(crate) fn unescaped(mut folder: &str) -> String {
+    let mut path = String::new();
+    while let Some((parts, after)) = split_escape(folder) {
+        path.extend(parts);
+        folder = after;
+    }
+    path + folder
+}
+
+/// If the first wildcard is an escape: the text before it and its character, then the text after it.
+fn split_escape(text: &str) -> Option<([&str; 2], &str)> {
+    let (before, rest) = text.split_at(text.find(WILDCARDS)?);
+    let is_escape = matches!(rest.as_bytes(), [b'[', it, b']', ..] if b"*?[]{}".contains(it));
+    is_escape.then(|| ([before, &rest[1..2]], &rest[3..]))
+}
+
+/// Makes each exclusion that repeats the fixed folder, or starts with `./`, a path from that folder.
+pub(super) fn without_repeats(pattern: &str) -> String {
+    respell_exclusions(pattern, |_, below| format!("/{below}"))
+}
+
+/// Keeps each exclusion from being taken for a repeat of the folder that the pattern has now.
+/// One with a slash inside it means the same with or without a slash before it.
+pub(super) fn unambiguous(pattern: &str) -> String {
+    respell_exclusions(pattern, |exclusion, _| match exclusion.strip_prefix('/') {
+        Some(rest) => rest.into(),
+        None => format!("/{exclusion}"),
+    })
+}
+
+/// `respell` gets each exclusion that reads as a repeat, and its part below the folder.
+fn respell_exclusions(pattern: &str, respell: impl Fn(&str, &str) -> String) -> String {
+    let folder = fixed_folder(pattern).0.trim_start_matches("./");
+    let (included, exclusions) = split_exclusions(pattern);
+    exclusions.fold(included.into(), |pattern, exclusion| {
+        let plain = exclusion.trim_start_matches("./");
+        let below = plain.strip_prefix(folder).filter(|_| folder != "/").unwrap_or(plain);
+        match below.len() < exclusion.len() && !below.is_empty() {
+            true => format!("{pattern}{EXCEPT}{}", respell(exclusion, below)),
+            false => format!("{pattern}{EXCEPT}{exclusion}"),
         }
     })
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
-use super::glob::{fixed_folder, relative_to};
+use super::glob::{plain_folder, unambiguous, without_repeats};
 use crate::error::At;
 use crate::subject::{GIT, GLOB, LIST, refuse_credentials, utf8};
 use crate::sys::{self, real_path};
@@ -100,13 +100,13 @@ impl Root {
         } else if let Some(folder) = subject.strip_prefix(LIST) {
             Ok(Subject::named([LIST, &self.shorten(&base.join(folder))].concat()))
         } else if let Some(pattern) = subject.strip_prefix(GLOB) {
-            let pattern = with_slashes(pattern);
-            let (folder, rest) = fixed_folder(&pattern);
-            let rest = relative_to(folder, rest);
-            Ok(Subject::named(match self.shorten(&base.join(folder)).as_str() {
-                "." => format!("{GLOB}{rest}"),
-                folder => format!("{GLOB}{}/{rest}", globset::escape(folder.trim_end_matches('/'))),
-            }))
+            let pattern = without_repeats(&with_slashes(pattern));
+            let (folder, rest) = plain_folder(&pattern);
+            let pattern = match self.shorten(&base.join(folder)).as_str() {
+                "." => rest.into(),
+                folder => format!("{}/{rest}", globset::escape(folder.trim_end_matches('/'))),
+            };
+            Ok(Subject::named([GLOB, &unambiguous(&pattern)].concat()))
         } else if let Some((Some(folder), name)) = subject.git_parts() {
             Ok(Subject::named(format!("{GIT}{}:{name}", self.shorten(&base.join(folder)))))
         } else {

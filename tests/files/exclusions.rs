@@ -43,6 +43,29 @@ fn an_exclusion_is_a_name_at_any_depth_or_a_path_from_where_the_wildcards_start(
 }
 
 #[test]
+fn an_exclusion_means_the_same_once_the_set_has_spelled_it() {
+    let folder = tree(&[("src/a.rs", ""), ("src/gen/b.rs", ""), ("src/src/gen/c.rs", "")]);
+    let set = folder.set();
+    let glob = Glob::new(format!("{}/**/*.rs", folder.path("src").display())).exclude("src/gen");
+    let first = folder.set();
+    first.glob(&glob).unwrap();
+    set.track(&first.subjects().unwrap()[0]).unwrap();
+    folder.put("src/src/gen/d.rs", "");
+    assert_fresh(&set);
+    folder.put("src/gen/e.rs", "");
+    assert_eq!(set.verify().findings()[0].kind(), "membership");
+}
+
+#[test]
+fn a_bracket_in_a_folders_name_is_not_where_the_wildcards_start() {
+    let folder = tree(&[("[id]/gen/a.rs", ""), ("[id]/gen/gen/b.rs", ""), ("i/gen/c.rs", "")]);
+    let (set, all) = (folder.set(), Glob::new("[[]id[]]/gen/**/*.rs"));
+    for path in ["gen", "/gen", "./gen", "[[]id[]]/gen/gen"] {
+        assert_eq!(matches(&set, &all.clone().exclude(path)), ["[id]/gen/a.rs"], "{path}");
+    }
+}
+
+#[test]
 fn what_is_left_out_is_not_drift_and_what_is_not_is() {
     let folder = tree(&[(".gitignore", "target/\n"), ("a.rs", ""), ("target/b.rs", "")]);
     let set = folder.set();
