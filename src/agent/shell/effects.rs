@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::arguments::Arguments;
 use super::git::GitStep;
-use super::{Script, Step};
+use super::{Script, Sink, Step};
 
 /// Paths are relative to where the script starts, and may have wildcards.
 #[derive(Clone, Debug)]
@@ -42,10 +42,10 @@ impl Script {
 
     /// Those that the text shows to be careless of what is there. It leaves out a write that hangs
     /// on a test of its target, putting a reworked file back, as in `sed … f > tmp && mv tmp f`,
-    /// and discarding changes that are set aside in a patch.
+    /// discarding changes that are set aside in a patch, and removing what `cat` has copied.
     pub fn blind_effects(&self) -> Vec<Effect> {
         let (mut effects, mut read, mut made) = (Vec::new(), HashSet::new(), HashSet::new());
-        let set_aside = self.set_aside().unwrap_or_default();
+        let (set_aside, mut copied) = (self.set_aside().unwrap_or_default(), HashSet::new());
         for (index, step) in self.steps.iter().enumerate() {
             for mut effect in step.effects() {
                 match &mut effect {
@@ -54,6 +54,7 @@ impl Script {
                     {
                         continue;
                     }
+                    Effect::Remove { path, .. } if copied.contains(path) => continue,
                     Effect::Replace(path) if self.tested.contains(path) => continue,
                     Effect::Replace(path)
                         if read.contains(path) && step.inputs().any(|it| made.contains(&it)) =>
@@ -71,6 +72,9 @@ impl Script {
                 effects.push(effect);
             }
             read.extend(step.inputs());
+            if step.program == "cat" && step.redirects_to_file && step.sink == Sink::Elsewhere {
+                copied.extend(step.inputs());
+            }
         }
         effects
     }

@@ -188,6 +188,9 @@ impl<'a> Play<'a> {
             if !even_if_seen {
                 text += ", which has not been read in full";
             }
+            if self.survey.found.get(&key).is_some_and(|found| found.is_ignored) {
+                text += ". No copy of it is kept";
+            }
             self.threats.destroyed.entry(self.path(&key)).or_insert(text);
         }
     }
