@@ -1,7 +1,7 @@
 //! The S3 client, against servers that misbehave to order.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use drift_witness::Freshness::{Drifted, Unknown};
@@ -127,6 +127,29 @@ fn a_write_whose_reply_is_lost_is_read_back_as_done_and_sent_only_once() {
     witness(&trusting(&relay.origin()), NAME).write("aaa").unwrap().witness.write("bbb").unwrap();
     assert_eq!(shelf.get("/box/f").unwrap(), "bbb");
     assert_eq!(server.requests().iter().filter(|request| request.method == "PUT").count(), 2);
+}
+
+#[test]
+fn a_write_after_a_refused_one_lands_though_the_store_has_ended_that_connection() {
+    let (shelf, server) = Shelf::serve();
+    let objects = trusting(&server.url(""));
+    let (taken, free) = (witness(&objects, NAME), witness(&objects, "s3://box/g"));
+    let (stored, ended) = (shelf.clone(), Mutex::new(None));
+    server.now_answers(move |request| {
+        let mut ended = ended.lock().unwrap();
+        match &*request.method {
+            "PUT" if ended.is_none() => {
+                *ended = Some(request.connection);
+                stored.put("/box/f", "theirs");
+                stored.answer(request)
+            }
+            "PUT" if *ended == Some(request.connection) => Reply::Cut(""),
+            _ => stored.answer(request),
+        }
+    });
+    assert_eq!(taken.write("1").unwrap_err().kind(), ErrorKind::Refused);
+    free.write("2").unwrap();
+    assert_eq!(shelf.get("/box/g").unwrap(), "2");
 }
 
 #[test]

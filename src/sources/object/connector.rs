@@ -1,10 +1,13 @@
-//! An S3 client that follows no redirect.
+//! An S3 client that follows no redirect, and ends its connection after a write.
 //!
-//! `object_store`'s own follows them, and takes the session token's header to the other host.
+//! `object_store`'s own follows redirects, and takes the session token's header to the other host.
 
-use object_store::client::{HttpClient, HttpConnector};
+use object_store::client::{
+    HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService,
+};
 use object_store::{ClientConfigKey as Key, ClientOptions};
-use reqwest::{Certificate, Client, NoProxy, Proxy, redirect};
+use reqwest::header::{CONNECTION, HeaderValue};
+use reqwest::{Certificate, Client, Method, NoProxy, Proxy, redirect};
 
 #[derive(Debug)]
 pub(super) struct NoRedirects;
@@ -15,7 +18,22 @@ impl HttpConnector for NoRedirects {
             store: "S3",
             source: error.without_url().into(),
         };
-        client(options).map(HttpClient::new).map_err(failed)
+        Ok(HttpClient::new(Service(client(options).map_err(failed)?)))
+    }
+}
+
+#[derive(Debug)]
+struct Service(Client);
+
+#[async_trait::async_trait]
+impl HttpService for Service {
+    async fn call(&self, mut request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        // Having refused a write, MinIO ends the connection without saying so. A write that took
+        // that connection next would get no answer, and be indeterminate.
+        if request.method() == Method::PUT {
+            request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        self.0.call(request).await
     }
 }
 
