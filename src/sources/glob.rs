@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::exclusions::Exclusions;
 use super::listing::entries;
 use crate::error::{At, is_absence};
-use crate::subject::{Names, Root, fixed_folder, split_exclusions, unescaped};
+use crate::subject::{Names, Root, WILDCARDS, fixed_folder, split_exclusions, unescaped};
 use crate::{Error, Result, sys};
 
 enum Step {
@@ -135,7 +135,7 @@ fn compile(rest: &str, pattern: &str) -> Result<Vec<Step>> {
     }
     let step = |part: &str| match part {
         "**" => Ok(Step::Descend),
-        _ if !part.contains(['*', '?', '[', '{']) => Ok(Step::Name(part.into())),
+        _ if !part.contains(WILDCARDS) => Ok(Step::Name(part.into())),
         // No file name is this long, and the matcher's own size limit is a panic.
         _ if part.len() > 4096 => Err(bad(&"a part of it is over 4096 bytes long")),
         // So is its limit on nesting.

@@ -7,7 +7,7 @@ use super::{GLOB, Subject};
 
 /// What comes before each exclusion. No path needs a doubled slash.
 const EXCEPT: &str = "//!";
-const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+pub(crate) const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 /// The exclusion that stands for git's ignore rules.
 pub(crate) const GITIGNORED: &str = "gitignored";
 
@@ -73,8 +73,7 @@ pub(crate) fn split_exclusions(pattern: &str) -> (&str, impl Iterator<Item = &st
 /// Splits a pattern after the last `/` that comes before any wildcard, escape or exclusion.
 pub(super) fn plain_folder(pattern: &str) -> (&str, &str) {
     let (included, _) = split_exclusions(pattern);
-    let plain = included.find(WILDCARDS).unwrap_or(included.len());
-    pattern.split_at(pattern[..plain].rfind('/').map_or(0, |slash| slash + 1))
+    split_folder(pattern, included.find(WILDCARDS).unwrap_or(included.len()))
 }
 
 /// As [`plain_folder`], but an escape such as `[*]` is no wildcard. The folder keeps its escapes.
@@ -85,7 +84,11 @@ pub(crate) fn fixed_folder(pattern: &str) -> (&str, &str) {
         rest = after;
     }
     let fixed = included.len() - rest.len() + rest.find(WILDCARDS).unwrap_or(rest.len());
-    pattern.split_at(pattern[..fixed].rfind('/').map_or(0, |slash| slash + 1))
+    split_folder(pattern, fixed)
+}
+
+fn split_folder(pattern: &str, before: usize) -> (&str, &str) {
+    pattern.split_at(pattern[..before].rfind('/').map_or(0, |slash| slash + 1))
 }
 
 /// The path that a [`fixed_folder`] stands for.

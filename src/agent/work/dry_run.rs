@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 
 use super::content::{Stat, nanos};
 use super::git::{Git, records};
-use super::report::by;
+use super::report::{NO_COPY, by};
 use super::targets::real_place;
 use super::threat::Play;
 use super::{Owner, conversation};
 use crate::agent::shell::{Pathspecs, Revision};
-use crate::sys;
 use crate::util::Printable;
 
 /// The files that pathspecs match, tracked or not.
@@ -23,7 +22,7 @@ pub(super) fn matches(git: &Git, words: &[String]) -> BTreeSet<PathBuf> {
     let mut question = vec!["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
     question.extend(words.iter().map(String::as_str));
     let answer = git.ask(&question, b"").unwrap_or_default();
-    let locate = |name: &[u8]| match git.folder.join(sys::path_from_bytes(name)) {
+    let locate = |name: &[u8]| match git.path(name) {
         path if name.starts_with(b"..") => real_place(&path),
         path => path,
     };
@@ -59,7 +58,7 @@ impl Play<'_> {
         let answer = git.ask(&question, b"").unwrap_or_default();
         let names =
             answer.split(|byte| *byte == b'\n').filter_map(|it| it.strip_prefix(b"Would remove "));
-        let locate = |name| real_place(&git.folder.join(sys::path_from_bytes(&unquoted(name))));
+        let locate = |name| real_place(&git.path(&unquoted(name)));
         let doomed: BTreeSet<_> = names.map(locate).collect();
         if options.iter().any(|option| option.eq_ignore_ascii_case("-x")) {
             for path in &doomed {
@@ -70,7 +69,7 @@ impl Play<'_> {
                         Printable(name.display()),
                         by(&owner)
                     );
-                    self.threats.destroyed.insert(path.clone(), text + ". No copy of it is kept");
+                    self.threats.destroyed.insert(path.clone(), text + NO_COPY);
                 }
             }
         }

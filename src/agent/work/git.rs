@@ -88,7 +88,7 @@ impl Git {
         self.lines(&["rev-parse", "-q", "--verify", "--end-of-options", revision], "").pop()
     }
 
-    fn path(&self, name: &[u8]) -> PathBuf {
+    pub fn path(&self, name: &[u8]) -> PathBuf {
         self.folder.join(sys::path_from_bytes(name))
     }
 

@@ -9,7 +9,6 @@ use super::git::{Git, records};
 use super::ledger::Ledger;
 use super::survey::Found;
 use super::{Key, Name, Survey};
-use crate::sys;
 
 /// More are the doing of a sparse checkout or of `core.ignoreStat`, and none is covered.
 const MAX_FILES: usize = 1000;
@@ -47,9 +46,7 @@ impl Ledger {
     fn ask_overlooked(&self, git: &Git) -> Option<Vec<(Name, String)>> {
         let answer = git.ask(&["ls-files", "-z", "-v"], b"").ok()?;
         let paths = records(&answer).filter_map(|record| match record {
-            [b'h' | b's' | b'S', b' ', name @ ..] => {
-                Some(git.folder.join(sys::path_from_bytes(name)))
-            }
+            [b'h' | b's' | b'S', b' ', name @ ..] => Some(git.path(name)),
             _ => None,
         });
         let paths = Vec::from_iter(paths.take(MAX_FILES + 1));

@@ -10,6 +10,8 @@ use crate::util::Printable;
 
 /// Clients cut a message at about 10,000 characters.
 const MAX_BYTES: usize = 3500;
+/// Ends the line of a refusal that names an ignored file.
+pub(super) const NO_COPY: &str = ". No copy of it is kept";
 
 /// The losses of one command.
 pub(super) struct Report(pub Vec<Reported>);

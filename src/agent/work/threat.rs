@@ -7,7 +7,7 @@ use super::content::{Content, Kind, Stat};
 use super::git::Git;
 use super::ledger::{Entry, Ledger, versions_of};
 use super::marks::is_damaged;
-use super::report::describe;
+use super::report::{NO_COPY, describe};
 use super::shares::Share;
 use super::targets::{removed, replaces, sources_of, transfers};
 use super::{Key, Place, Survey, expand};
@@ -189,7 +189,7 @@ impl<'a> Play<'a> {
                 text += ", which has not been read in full";
             }
             if self.survey.found.get(&key).is_some_and(|found| found.is_ignored) {
-                text += ". No copy of it is kept";
+                text += NO_COPY;
             }
             self.threats.destroyed.entry(self.path(&key)).or_insert(text);
         }
